@@ -19,6 +19,7 @@ include(GNUInstallDirs)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 
+include_directories(${PROJECT_SOURCE_DIR})
 add_compile_definitions(_GNU_SOURCE PRIMED_VERSION="${PROJECT_VERSION}")
 add_compile_options("$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wconversion>")
 if(PRIMED_WERROR)

@@ -4,7 +4,7 @@ file(GLOB library_sources CONFIGURE_DEPENDS lib/*.c)
 add_library(primed_client_objects OBJECT ${library_sources})
 set_target_properties(primed_client_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
-target_include_directories(primed_client_objects PUBLIC include lib)
+target_include_directories(primed_client_objects PUBLIC include)
 target_link_libraries(primed_client_objects PUBLIC PkgConfig::PRIMED_CLIENT_NEEDS Threads::Threads)
 
 foreach(kind IN ITEMS shared static)
@@ -23,9 +23,7 @@ set_target_properties(primed_shared PROPERTIES EXPORT_NAME primed
 # Linked statically, so that it runs from a build folder or any prefix with no search path.
 file(GLOB primectl_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(primectl ${primectl_sources})
-target_link_libraries(primectl PRIVATE primed_static primed_text)
-# For the clock in monotonic.h; the math target does not exist when the client builds alone.
-target_include_directories(primectl PRIVATE ${PROJECT_SOURCE_DIR}/kernels/math)
+target_link_libraries(primectl PRIVATE primed_static primed_api)
 
 include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/primed)

@@ -1,5 +1,5 @@
 # primectl reads numbers as the daemon does, so this folder builds without the rest.
-add_subdirectory(text)
+add_subdirectory(api)
 if(NOT PRIMED_DAEMON)
   return()
 endif()
@@ -12,10 +12,9 @@ add_subdirectory(http)
 
 pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET GLOBAL libsystemd)
 add_library(primed_daemon STATIC listeners.c log.c options.c service.c startup.c)
-target_include_directories(primed_daemon PUBLIC .)
 target_link_libraries(primed_daemon
   PUBLIC primed_query primed_jobs
-  PRIVATE primed_http primed_text PkgConfig::SYSTEMD Threads::Threads)
+  PRIVATE primed_http primed_api PkgConfig::SYSTEMD Threads::Threads)
 
 add_executable(primed main.c)
 target_link_libraries(primed PRIVATE primed_daemon primed_cpu)

@@ -1,8 +1,8 @@
 // They open before the back end does, so a port in use fails at once and early clients wait in
 // the backlog.
-#include "listeners.h"
+#include "daemon/listeners.h"
 
-#include "log.h"
+#include "daemon/log.h"
 
 #include <errno.h>
 #include <netdb.h>
@@ -111,7 +111,7 @@ static bool open_tcp(struct listeners *listeners, const char *text) {
     }
     // A name such as localhost may have several addresses, of families that are switched off too.
     for (const struct addrinfo *entry = found;
-         entry != NULL && listeners->count < SERVER_MOST_LISTENERS && error != EADDRINUSE;
+         entry != NULL && listeners->count < SERVER_MAX_LISTENERS && error != EADDRINUSE;
          entry = entry->ai_next) {
         error = is_repeat(found, entry) ? error : add(listeners, entry->ai_addr, entry->ai_addrlen);
     }
@@ -121,11 +121,11 @@ static bool open_tcp(struct listeners *listeners, const char *text) {
 
 static bool adopt(struct listeners *listeners, const int count) {
     for (int socket = SD_LISTEN_FDS_START; socket < SD_LISTEN_FDS_START + count; socket++) {
-        if (count > SERVER_MOST_LISTENERS || sd_is_socket(socket, AF_UNSPEC, SOCK_STREAM, 1) <= 0) {
+        if (count > SERVER_MAX_LISTENERS || sd_is_socket(socket, AF_UNSPEC, SOCK_STREAM, 1) <= 0) {
             log_line(LOG_ERR,
                      "cannot use the sockets that systemd passed: the unit needs Accept=no and at "
                      "most %d ListenStream= lines",
-                     SERVER_MOST_LISTENERS);
+                     SERVER_MAX_LISTENERS);
             return false;
         }
         listeners->sockets[listeners->count++] = socket;

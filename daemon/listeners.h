@@ -1,12 +1,12 @@
 // The listening sockets: those that systemd passes, or else the one address of --listen.
 #pragma once
 
-#include "server.h"
+#include "daemon/http/server.h"
 
 #include <sys/stat.h>
 
 struct listeners {
-    int sockets[SERVER_MOST_LISTENERS];
+    int sockets[SERVER_MAX_LISTENERS];
     uint32_t count;
     const char *created_path; // of a Unix socket that this process made, or NULL
     struct stat created;

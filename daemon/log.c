@@ -1,5 +1,5 @@
 // Each line is one write, so that lines of different threads never mix.
-#include "log.h"
+#include "daemon/log.h"
 
 #include <stdarg.h>
 #include <stdbool.h>

@@ -1,9 +1,9 @@
 // The one place that names the back ends.
-#include "cpu_backend.h"
-#include "service.h"
+#include "daemon/service.h"
+#include "kernels/cpu/cpu_backend.h"
 
 #ifdef PRIMED_HAS_CUDA
-#include "cuda_backend.h"
+#include "kernels/cuda/cuda_backend.h"
 #endif
 
 int main(int count, char **arguments) {

@@ -1,8 +1,8 @@
 // Defaults are text that goes through the same parser, so --help cannot disagree with them.
-#include "options.h"
+#include "daemon/options.h"
 
-#include "echo.h"
-#include "number.h"
+#include "daemon/api/echo.h"
+#include "daemon/api/number.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -42,10 +42,10 @@ static const struct flag FLAGS[] = {
      "the longest that one query may compute"},
     {"token-file", "PATH", VALUE_TEXT, AT(token_file), NULL, 0, 0,
      "require this file's token, as 'Authorization: Bearer TOKEN'"},
-    {"max-connections", "N", VALUE_NUMBER, AT(most_connections), "16384", 1, 1 << 24,
+    {"max-connections", "N", VALUE_NUMBER, AT(max_connections), "16384", 1, 1 << 24,
      "open connections"},
-    {"max-jobs", "N", VALUE_NUMBER, AT(most_jobs), "256", 1, 1 << 16, "slow queries in flight"},
-    {"max-streams", "N", VALUE_NUMBER, AT(most_streams), "64", 1, 1 << 16,
+    {"max-jobs", "N", VALUE_NUMBER, AT(max_jobs), "256", 1, 1 << 16, "slow queries in flight"},
+    {"max-streams", "N", VALUE_NUMBER, AT(max_streams), "64", 1, 1 << 16,
      "long replies being sent"},
     {"batch-memory", "SIZE", VALUE_SIZE, AT(batch_memory_bytes), "512M", 1 << 20, UINT64_C(1) << 50,
      "memory for all batches together"},

@@ -17,7 +17,7 @@ struct options {
     uint64_t backend, device, kernel;
     uint64_t limit, threads; // 0 leaves the choice to the daemon
     uint64_t cache_bytes, batch_memory_bytes;
-    uint64_t most_connections, most_jobs, most_streams;
+    uint64_t max_connections, max_jobs, max_streams;
     double timeout, request_timeout, idle_timeout, stall_timeout, drain_timeout;
     bool self_test, help, version;
 };

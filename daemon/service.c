@@ -1,11 +1,11 @@
 // The main thread only supervises: it hears signals, talks to systemd and watches for stalls. It
 // never waits without a bound for another thread, so the process can always exit.
-#include "service.h"
+#include "daemon/service.h"
 
-#include "listeners.h"
-#include "log.h"
-#include "monotonic.h"
-#include "token_text.h"
+#include "daemon/api/token.h"
+#include "daemon/listeners.h"
+#include "daemon/log.h"
+#include "kernels/math/monotonic.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -18,7 +18,7 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
-enum { EXIT_USAGE = 2, STALLED_LOOKS = 3, MOST_SPARE_DESCRIPTORS = 1024 };
+enum { EXIT_USAGE = 2, STALLED_LOOKS = 3, MAX_SPARE_DESCRIPTORS = 1024 };
 
 static const double BRISK_SECONDS = 0.002, STEADY_SECONDS = 0.1; // between looks
 static const double ABORT_SECONDS = 0.4, CLOSE_SECONDS = 0.5;    // the most that each may take
@@ -56,7 +56,7 @@ static bool read_token(const char *path, char token[TOKEN_SIZE]) {
         snprintf(joined, sizeof joined, "%s/%s", credentials, path);
         file = fopen(joined, "re");
     }
-    const char *cause = token_text_read(file != NULL ? file : fopen(path, "re"), token);
+    const char *cause = token_read(file != NULL ? file : fopen(path, "re"), token);
     if (cause != NULL) {
         log_line(LOG_ERR, "cannot use --token-file %s: %s", path, cause);
     }
@@ -80,7 +80,7 @@ static uint32_t fit_connections(const uint64_t wanted) {
     }
     const struct rlimit raised = {limit.rlim_max, limit.rlim_max};
     const uint64_t most = setrlimit(RLIMIT_NOFILE, &raised) == 0 ? limit.rlim_max : limit.rlim_cur;
-    const uint64_t room = most - min_u64(most / 4, MOST_SPARE_DESCRIPTORS);
+    const uint64_t room = most - min_u64(most / 4, MAX_SPARE_DESCRIPTORS);
     if (room < wanted) {
         log_line(LOG_INFO, "the limit of %ju open files leaves room for %ju connections",
                  (uintmax_t)most, (uintmax_t)room);
@@ -97,8 +97,8 @@ static bool open_server(struct service *service) {
         .listener_count = service->listeners.count,
         .threads = (uint32_t)options->threads,
         .token = options->token_file == NULL ? NULL : service->token,
-        .most_connections = fit_connections(options->most_connections),
-        .most_streams = (uint32_t)options->most_streams,
+        .max_connections = fit_connections(options->max_connections),
+        .max_streams = (uint32_t)options->max_streams,
         .batch_memory_bytes = options->batch_memory_bytes,
         .compute_seconds = options->timeout,
         .request_seconds = options->request_timeout,

@@ -1,9 +1,9 @@
 // Every thread that computes descends from this one, and inherits its lower priority.
-#include "startup.h"
+#include "daemon/startup.h"
 
-#include "log.h"
-#include "monotonic.h"
-#include "self_test.h"
+#include "daemon/log.h"
+#include "daemon/query/self_test.h"
+#include "kernels/math/monotonic.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -67,7 +67,7 @@ static bool open_all(struct startup *startup) {
                                          .report_failure = report_failure};
     const struct scheduler_config scheduler = {.workers = WORKERS,
                                                .long_workers = LONG_WORKERS,
-                                               .capacity = (uint32_t)options->most_jobs,
+                                               .capacity = (uint32_t)options->max_jobs,
                                                .timeout_seconds = options->timeout};
     char error[ANSWER_DETAIL_SIZE] = "cannot start the workers: raise the limit on threads";
     if ((startup->engine = engine_open(startup->backend, &engine, error)) == NULL ||

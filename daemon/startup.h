@@ -2,9 +2,9 @@
 // hang in a driver, and signals must still be heard.
 #pragma once
 
-#include "engine.h"
-#include "options.h"
-#include "scheduler.h"
+#include "daemon/jobs/scheduler.h"
+#include "daemon/options.h"
+#include "daemon/query/engine.h"
 
 #include <pthread.h>
 

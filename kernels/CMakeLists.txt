@@ -1,7 +1,6 @@
 add_subdirectory(math)
 
 add_library(primed_seam INTERFACE)
-target_include_directories(primed_seam INTERFACE .)
 target_link_libraries(primed_seam INTERFACE primed_math)
 
 add_subdirectory(formula)

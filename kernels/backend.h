@@ -5,8 +5,8 @@
 // thread but only one at a time, except those marked "concurrent".
 #pragma once
 
-#include "factorization.h"
-#include "scan.h"
+#include "kernels/math/factorization.h"
+#include "kernels/math/scan.h"
 
 BEGIN_C_LINKAGE
 
@@ -20,8 +20,8 @@ enum backend_status {
 
 enum {
     BACKEND_TEXT_SIZE = 256,
-    BACKEND_LEAST_LIST_CAPACITY = 32768,
-    BACKEND_LEAST_FORMULA_X = 1000000, // below it a valid plan need not exist
+    BACKEND_MIN_LIST_CAPACITY = 32768,
+    BACKEND_MIN_FORMULA_X = 1000000, // below it a valid plan need not exist
 };
 
 struct backend_config {
@@ -56,7 +56,7 @@ struct formula_result {
 };
 
 struct formula_spec {
-    uint64_t x;    // at least BACKEND_LEAST_FORMULA_X
+    uint64_t x;    // at least BACKEND_MIN_FORMULA_X
     uint64_t y, z; // clamped to their valid range; 0 leaves the choice to the back end
     // A cross-check: choose other y and z than usual, and leave the resident bitmap unread.
     bool second_opinion;

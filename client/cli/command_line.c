@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "command_table.h"
-#include "number.h"
-#include "terminal_output.h"
+#include "client/cli/command_table.h"
+#include "client/cli/terminal_output.h"
+#include "daemon/api/number.h"
 
 enum { FIRST_FLAG_CODE = 256, OPERAND_CODE = 1 };
 

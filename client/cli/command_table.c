@@ -1,5 +1,5 @@
 // The verbs and options carry the names of the daemon's routes and options.
-#include "command_table.h"
+#include "client/cli/command_table.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 // primectl's verbs and flags: one table each, for the parser and the help.
 #pragma once
 
-#include "command_line.h"
+#include "client/cli/command_line.h"
 
 enum flag {
     FLAG_URL,

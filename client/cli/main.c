@@ -2,13 +2,13 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "progress_bar.h"
-#include "terminal_output.h"
-#include "token_text.h"
+#include "client/cli/progress_bar.h"
+#include "client/cli/terminal_output.h"
+#include "daemon/api/token.h"
 
 static bool load_token(primed_client *client, const char *path) {
     char token[TOKEN_SIZE];
-    const char *fault = token_text_read(fopen(path, "re"), token);
+    const char *fault = token_read(fopen(path, "re"), token);
     if (!fault && primed_set_token(client, token) != PRIMED_OK) {
         fault = primed_message(client);
     }

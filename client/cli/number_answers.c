@@ -1,13 +1,13 @@
 // Prints what the daemon would: the bare value or its JSON, and a bad row's error in its place.
-#include "number_answers.h"
+#include "client/cli/number_answers.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "terminal_output.h"
+#include "client/cli/terminal_output.h"
 
-enum { MOST_GOOD_ROWS = 250000, MOST_BAD_ROWS = 4096 };
+enum { MAX_GOOD_ROWS = 250000, MAX_BAD_ROWS = 4096 };
 
 struct row_printer {
     primed_client *client;
@@ -15,12 +15,12 @@ struct row_printer {
     enum exit_code code;
     uint64_t printed, errors, first_error_line;
     size_t good_count, bad_count;
-    uint64_t inputs[MOST_GOOD_ROWS], lines[MOST_GOOD_ROWS];
-    struct batch_row bad[MOST_BAD_ROWS];
+    uint64_t inputs[MAX_GOOD_ROWS], lines[MAX_GOOD_ROWS];
+    struct batch_row bad[MAX_BAD_ROWS];
     union {
-        bool flags[MOST_GOOD_ROWS];
-        uint64_t values[MOST_GOOD_ROWS];
-        primed_factors factors[MOST_GOOD_ROWS];
+        bool flags[MAX_GOOD_ROWS];
+        uint64_t values[MAX_GOOD_ROWS];
+        primed_factors factors[MAX_GOOD_ROWS];
     };
 };
 
@@ -192,7 +192,7 @@ bool row_printer_hold(struct row_printer *printer, const struct batch_row *row) 
     } else {
         printer->bad[printer->bad_count++] = *row;
     }
-    return printer->good_count < MOST_GOOD_ROWS && printer->bad_count < MOST_BAD_ROWS;
+    return printer->good_count < MAX_GOOD_ROWS && printer->bad_count < MAX_BAD_ROWS;
 }
 
 bool row_printer_flush(struct row_printer *printer) {

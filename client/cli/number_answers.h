@@ -1,8 +1,8 @@
 // Answers to the verbs that take single numbers: one alone, or rows of them a batch at a time.
 #pragma once
 
-#include "command_line.h"
-#include "row_scanner.h"
+#include "client/cli/command_line.h"
+#include "daemon/api/rows.h"
 
 enum exit_code answer_alone(primed_client *client, const struct command *command, uint64_t n);
 

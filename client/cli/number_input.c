@@ -7,10 +7,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "monotonic.h"
-#include "number_answers.h"
-#include "progress_bar.h"
-#include "terminal_output.h"
+#include "client/cli/number_answers.h"
+#include "client/cli/progress_bar.h"
+#include "client/cli/terminal_output.h"
+#include "kernels/math/monotonic.h"
 
 enum { PIECE_BYTES = 1 << 16, LULL_MILLISECONDS = 5 };
 static const double LONGEST_HOLD_SECONDS = 0.5;

@@ -1,13 +1,13 @@
 // Ctrl-C needs no more than to wipe the bar: when the process ends its connection closes, and the
 // daemon cancels the job.
-#include "progress_bar.h"
+#include "client/cli/progress_bar.h"
 
 #include <signal.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "monotonic.h"
+#include "kernels/math/monotonic.h"
 
 enum { BAR_CELLS = 30, TEXT_COLUMNS = 28 };
 static const double QUIET_SECONDS = 0.4;

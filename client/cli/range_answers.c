@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <sys/random.h>
 
-#include "decimal.h"
-#include "terminal_output.h"
+#include "client/cli/terminal_output.h"
+#include "daemon/api/decimal.h"
 
-enum { BLOCK_PRIMES = 4096, MOST_DRAWS = 1000000 };
+enum { BLOCK_PRIMES = 4096, MAX_DRAWS = 1000000 };
 
 struct range_job {
     primed_client *client;
@@ -25,7 +25,7 @@ static void begin_object(const struct range_job *job, const char *rest) {
 }
 
 static void print_block(struct range_job *job, const uint64_t *primes, const size_t count) {
-    static char text[BLOCK_PRIMES * (DECIMAL_MOST_DIGITS + sizeof ",\"\"") + DECIMAL_LIST_SLACK];
+    static char text[BLOCK_PRIMES * (DECIMAL_MAX_DIGITS + sizeof ",\"\"") + DECIMAL_LIST_SLACK];
     const uint32_t tuplet = job->command->options.tuplet;
     if (job->command->format == FORMAT_BINARY) {
         static uint64_t words[BLOCK_PRIMES];
@@ -135,11 +135,11 @@ static primed_status print_gaps(const struct range_job *job) {
 }
 
 static enum exit_code print_draws(struct range_job *job) {
-    static uint64_t primes[MOST_DRAWS];
+    static uint64_t primes[MAX_DRAWS];
     const struct command *command = job->command;
     uint64_t seed = command->seed;
-    if (command->count > MOST_DRAWS) {
-        complain("--count takes at most %d", MOST_DRAWS);
+    if (command->count > MAX_DRAWS) {
+        complain("--count takes at most %d", MAX_DRAWS);
         return EXIT_TROUBLE;
     }
     // Chosen here, so that JSON can show the seed that repeats these draws.

@@ -1,5 +1,5 @@
 // One place checks that output was written: a full disk must not pass for a short list.
-#include "terminal_output.h"
+#include "client/cli/terminal_output.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -7,8 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "decimal.h"
-#include "progress_bar.h"
+#include "client/cli/progress_bar.h"
+#include "daemon/api/decimal.h"
 
 static int write_error;
 static bool complained;
@@ -32,7 +32,7 @@ void output_text(const char *text) {
 }
 
 void output_number(const uint64_t value) {
-    char digits[DECIMAL_MOST_DIGITS];
+    char digits[DECIMAL_MAX_DIGITS];
     output_bytes(digits, (size_t)(decimal_write(digits, value) - digits));
 }
 

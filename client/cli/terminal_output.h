@@ -1,8 +1,8 @@
 // Answers go to standard output, and complaints to standard error.
 #pragma once
 
-#include "command_line.h"
-#include "echo.h"
+#include "client/cli/command_line.h"
+#include "daemon/api/echo.h"
 
 void output_start(void);
 void output_bytes(const char *bytes, size_t size);

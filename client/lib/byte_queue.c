@@ -1,11 +1,11 @@
 // The one buffer that replies, request bodies and a batch's failed rows are kept in.
-#include "byte_queue.h"
+#include "client/lib/byte_queue.h"
 
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { LEAST_CAPACITY = 512 };
+enum { MIN_CAPACITY = 512 };
 
 bool primed_queue_reserve(struct byte_queue *queue, const size_t extra) {
     if (queue->data && extra <= queue->capacity - queue->size) {
@@ -14,7 +14,7 @@ bool primed_queue_reserve(struct byte_queue *queue, const size_t extra) {
     if (extra > SIZE_MAX / 4 - queue->size) {
         return false;
     }
-    size_t capacity = LEAST_CAPACITY;
+    size_t capacity = MIN_CAPACITY;
     while (capacity < queue->size + extra) {
         capacity *= 2;
     }

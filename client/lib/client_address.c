@@ -5,7 +5,7 @@
 #include <strings.h>
 #include <sys/un.h>
 
-#include "client_handle.h"
+#include "client/lib/client_handle.h"
 
 static primed_status parse_socket_path(const char *path, struct address *address) {
     path += strncmp(path, "///", 3) == 0 ? 2 : 0;

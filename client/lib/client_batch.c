@@ -2,15 +2,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client_call.h"
+#include "client/lib/client_call.h"
 
 enum {
-    MOST_PART_ROWS = 250000, // a quarter of the daemon's limit, to keep a reply to tens of MB
-    MOST_ROW_BYTES = 21,
+    MAX_PART_ROWS = 250000, // a quarter of the daemon's limit, to keep a reply to tens of MB
+    MAX_ROW_BYTES = 21,
 };
 
 static char *write_row(char *out, uint64_t value) {
-    char row[MOST_ROW_BYTES];
+    char row[MAX_ROW_BYTES];
     char *start = row + sizeof row;
     *--start = '\n';
     do {
@@ -24,7 +24,7 @@ static primed_status send_part(struct call *call, struct byte_queue *body,
                                const struct batch_part *part) {
     primed_client *client = call->transfer.client;
     body->size = 0;
-    if (!primed_queue_reserve(body, part->count * MOST_ROW_BYTES)) {
+    if (!primed_queue_reserve(body, part->count * MAX_ROW_BYTES)) {
         return out_of_memory(client->message);
     }
     char *end = body->data;
@@ -63,14 +63,14 @@ static primed_status ask_batch(primed_client *client, const enum question_kind k
     struct call call;
     primed_call_open(&call, client, &part.asked);
     primed_status status = PRIMED_OK;
-    size_t most_rows = MOST_PART_ROWS;
+    size_t max_rows = MAX_PART_ROWS;
     while (status == PRIMED_OK && part.first < count) {
-        part.count = count - part.first < most_rows ? count - part.first : most_rows;
+        part.count = count - part.first < max_rows ? count - part.first : max_rows;
         call.done = (double)part.first / (double)count;
         call.share = (double)part.count / (double)count;
         status = send_part(&call, &body, &part);
         if (status == PRIMED_TOO_LARGE && part.count > 1) {
-            most_rows = part.count / 2;
+            max_rows = part.count / 2;
             status = PRIMED_OK;
         } else {
             part.first += part.count;

@@ -1,5 +1,5 @@
 // Every question may be asked twice without harm, so a failure that looks passing is retried.
-#include "client_call.h"
+#include "client/lib/client_call.h"
 
 #include <math.h>
 #include <poll.h>
@@ -31,8 +31,7 @@ static int slice_milliseconds(const double until) {
 void primed_call_open(struct call *call, primed_client *client, const struct asked *asked) {
     const bool is_binary = asked->kind == ASK_PRIMES || asked->kind == ASK_RANDOM;
     *call = (struct call){
-        .request = {.most_bytes =
-                        is_binary || asked->is_batch ? MOST_BULK_BYTES : MOST_ANSWER_BYTES,
+        .request = {.most_bytes = is_binary || asked->is_batch ? MAX_BULK_BYTES : MAX_ANSWER_BYTES,
                     .is_binary = is_binary,
                     .wants_events = client->progress && asked->kind < ASK_PRIMES},
         .transfer = {.client = client},

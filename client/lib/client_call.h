@@ -1,11 +1,11 @@
 // One question to the daemon, however many tries it takes: deadline, retries and progress.
 #pragma once
 
-#include "client_transfer.h"
+#include "client/lib/client_transfer.h"
 
 enum {
-    MOST_ANSWER_BYTES = 1 << 20,
-    MOST_BULK_BYTES = 128 << 20,
+    MAX_ANSWER_BYTES = 1 << 20,
+    MAX_BULK_BYTES = 128 << 20,
 };
 
 struct call {

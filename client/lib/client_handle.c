@@ -1,5 +1,5 @@
 // Opens, configures and closes a client.
-#include "client_handle.h"
+#include "client/lib/client_handle.h"
 
 #include <pthread.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 
 #include <curl/curl.h>
 
-#include "reply_parser.h"
+#include "client/lib/reply_parser.h"
 
 struct address {
     char *base;        // the URL that paths are appended to

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client_call.h"
+#include "client/lib/client_call.h"
 
 struct primed_iterator {
     const uint64_t *primes; // the checked ones, at the front of the reply

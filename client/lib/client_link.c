@@ -1,7 +1,7 @@
 // The libcurl handles that hold a connection, with the options that last as long as it does.
 #include <fcntl.h>
 
-#include "client_handle.h"
+#include "client/lib/client_handle.h"
 
 enum { CONNECT_SECONDS = 10 };
 

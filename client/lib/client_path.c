@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "client_call.h"
+#include "client/lib/client_call.h"
 
 struct path_writer {
     char *at;

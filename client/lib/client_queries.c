@@ -1,7 +1,7 @@
 // The queries that have one reply.
 #include <string.h>
 
-#include "client_call.h"
+#include "client/lib/client_call.h"
 
 static primed_status ask(primed_client *client, const struct asked asked, void *answer) {
     struct call call;

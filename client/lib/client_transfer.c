@@ -1,5 +1,5 @@
 // Drives libcurl's multi interface, and turns its failures into statuses.
-#include "client_transfer.h"
+#include "client/lib/client_transfer.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 // slow reader slows the daemon and holds constant memory.
 #pragma once
 
-#include "client_handle.h"
+#include "client/lib/client_handle.h"
 
 enum { PATH_SIZE = 320 }; // a route, two numbers and every option
 

@@ -1,5 +1,5 @@
 // Names for statuses, and messages that are safe to print whatever a server put in them.
-#include "failure_message.h"
+#include "client/lib/failure_message.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 // Reads one answer, and refuses any that cannot belong to the question.
 #include <string.h>
 
-#include "reply_json.h"
+#include "client/lib/reply_json.h"
 
 static bool read_number(const json_t *string, uint64_t *value) {
     const char *at = json_string_value(string);

@@ -2,7 +2,7 @@
 // An entry spelt as the daemon spells it is read in place; any other goes to jansson.
 #include <string.h>
 
-#include "reply_json.h"
+#include "client/lib/reply_json.h"
 
 struct cursor {
     const char *at, *end;

@@ -1,7 +1,7 @@
 // Reads server-sent events as they arrive: progress, then one result or error.
 #include <string.h>
 
-#include "reply_json.h"
+#include "client/lib/reply_json.h"
 
 static bool is_word(const char *text, const size_t size, const char *word) {
     return size == strlen(word) && memcmp(text, word, size) == 0;

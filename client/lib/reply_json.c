@@ -1,5 +1,5 @@
 // Loads JSON, and reads the documents that are not answers: problems and the daemon's status.
-#include "reply_json.h"
+#include "client/lib/reply_json.h"
 
 #include <errno.h>
 #include <string.h>

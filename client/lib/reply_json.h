@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "reply_parser.h"
+#include "client/lib/reply_parser.h"
 
 // Parses a JSON object. With `used`, more may follow it, and *used becomes its length.
 primed_status primed_load_object(const char *text, size_t size, size_t *used, json_t **object,

@@ -2,7 +2,7 @@
 // tell primes from a stream that has slipped or is something else altogether.
 #include <endian.h>
 
-#include "reply_parser.h"
+#include "client/lib/reply_parser.h"
 
 static inline bool convert_items(struct list_reader *reader, uint64_t *words, const size_t items,
                                  const size_t width) {

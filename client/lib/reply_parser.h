@@ -2,8 +2,8 @@
 // or needs it to end in a NUL, and every failure leaves its cause in `message`.
 #pragma once
 
-#include "byte_queue.h"
-#include "failure_message.h"
+#include "client/lib/byte_queue.h"
+#include "client/lib/failure_message.h"
 
 enum question_kind {
     ASK_IS_PRIME, // the answer is a bool

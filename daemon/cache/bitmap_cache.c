@@ -1,9 +1,9 @@
-#include "bitmap_cache.h"
+#include "daemon/cache/bitmap_cache.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "table_memory.h"
+#include "daemon/cache/table_memory.h"
 
 // A sequence lock: the version is odd during a write, and a reader that sees it change has missed.
 struct slot {

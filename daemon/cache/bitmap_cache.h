@@ -2,7 +2,7 @@
 // Readers take no lock and write nothing shared, so event loops do not slow each other.
 #pragma once
 
-#include "page_view.h"
+#include "daemon/cache/page_view.h"
 
 struct bitmap_cache;
 

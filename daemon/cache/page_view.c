@@ -1,4 +1,4 @@
-#include "page_view.h"
+#include "daemon/cache/page_view.h"
 
 uint32_t page_index_lines(const uint64_t words[PAGE_WORDS], uint16_t line_ranks[PAGE_LINES]) {
     uint32_t bits = 0;

@@ -1,7 +1,7 @@
 // Rank and select within one page of the bitmap, in host memory.
 #pragma once
 
-#include "wheel.h"
+#include "kernels/math/wheel.h"
 
 enum { LINE_WORDS = 8, PAGE_LINES = PAGE_WORDS / LINE_WORDS };
 

@@ -1,4 +1,4 @@
-#include "table_memory.h"
+#include "daemon/cache/table_memory.h"
 
 #include <stdint.h>
 #include <stdlib.h>

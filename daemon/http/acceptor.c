@@ -1,8 +1,8 @@
 // When descriptors run out, idle connections make room. If none can, a spare descriptor lets each
 // waiting client be told so, where it would otherwise hang in the backlog.
-#include "acceptor.h"
+#include "daemon/http/acceptor.h"
 
-#include "refusal.h"
+#include "daemon/http/refusal.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,7 +11,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-enum { MOST_ACCEPTS_A_TURN = 256, SHED_MICROSECONDS = 20000, FULL_MICROSECONDS = 200 };
+enum { MAX_ACCEPTS_A_TURN = 256, SHED_MICROSECONDS = 20000, FULL_MICROSECONDS = 200 };
 
 struct acceptor {
     struct server *server;
@@ -20,7 +20,7 @@ struct acceptor {
     bool starved;   // the last accept found no descriptor
     uint32_t turn;  // among equally loaded loops
     uint32_t count; // of listeners; the event that stops the thread follows them
-    struct pollfd polled[SERVER_MOST_LISTENERS + 1];
+    struct pollfd polled[SERVER_MAX_LISTENERS + 1];
 };
 
 // NULL if every loop is behind with its arrivals.
@@ -32,7 +32,7 @@ static struct loop *choose_loop(struct acceptor *acceptor) {
         struct loop *loop = &acceptor->server->loops[(acceptor->turn + i) % threads];
         const uint32_t arrivals = loop->arrival_count;
         const uint32_t load = arrivals + loop->connections;
-        if (arrivals < LOOP_MOST_ARRIVALS && load < least) {
+        if (arrivals < LOOP_MAX_ARRIVALS && load < least) {
             best = loop;
             least = load;
         }
@@ -49,7 +49,7 @@ static void turn_away_backlog(struct acceptor *acceptor, const int listener) {
     }
     int socket;
     for (uint32_t i = 0;
-         i < MOST_ACCEPTS_A_TURN && (socket = accept4(listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;
+         i < MAX_ACCEPTS_A_TURN && (socket = accept4(listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;
          i++) {
         refusal_send(socket, &problem);
         refusal_discard_input(socket);
@@ -71,7 +71,7 @@ static void make_room(struct acceptor *acceptor, const int listener) {
 }
 
 static void accept_from(struct acceptor *acceptor, const int listener) {
-    for (uint32_t i = 0; i < MOST_ACCEPTS_A_TURN; i++) {
+    for (uint32_t i = 0; i < MAX_ACCEPTS_A_TURN; i++) {
         struct loop *loop = choose_loop(acceptor);
         if (loop == NULL) {
             usleep(FULL_MICROSECONDS);

@@ -3,7 +3,7 @@
 // nor a socket passed by systemd.
 #pragma once
 
-#include "loop.h"
+#include "daemon/http/loop.h"
 
 // NULL on failure, with errno set.
 struct acceptor *acceptor_open(struct server *server);

@@ -1,18 +1,18 @@
 // A batch is read, answered and written, each in steps. A bad row costs one bit: its line and
 // text are found again by a second pass over the body, which a clean batch never makes.
-#include "batch_stream.h"
+#include "daemon/http/batch_stream.h"
 
-#include "decimal.h"
-#include "render.h"
-#include "row_scanner.h"
-#include "stream.h"
+#include "daemon/api/decimal.h"
+#include "daemon/api/rows.h"
+#include "daemon/http/render.h"
+#include "daemon/http/stream.h"
 
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { READ_STEP_BYTES = 1 << 19, PIECE_BYTES = 1 << 19, MOST_ROW_BYTES = 2048 };
+enum { READ_STEP_BYTES = 1 << 19, PIECE_BYTES = 1 << 19, MAX_ROW_BYTES = 2048 };
 
 struct body_reader {
     struct row_scanner scanner;
@@ -25,7 +25,7 @@ struct batch_stream {
     struct upload upload;
     enum { STAGE_READING, STAGE_COMPUTING, STAGE_WRITING } stage;
     struct body_reader reader;
-    size_t rows, most_rows;
+    size_t rows, max_rows;
     uint64_t *inputs, *bad_rows; // the good rows' numbers; a bit for each row
     struct batch batch;
     size_t written_rows, written_inputs;
@@ -81,18 +81,18 @@ static enum job_turn read_rows(struct batch_stream *self) {
     struct work *work = &self->stream.work;
     const struct batch_row *row = &self->reader.row;
     if (self->inputs == NULL &&
-        ((self->inputs = allocate(self, self->most_rows, sizeof(uint64_t))) == NULL ||
-         (self->bad_rows = allocate(self, self->most_rows / 64, sizeof(uint64_t))) == NULL)) {
+        ((self->inputs = allocate(self, self->max_rows, sizeof(uint64_t))) == NULL ||
+         (self->bad_rows = allocate(self, self->max_rows / 64, sizeof(uint64_t))) == NULL)) {
         return work_fail(work);
     }
     const size_t limit = min_u64(self->reader.offset + READ_STEP_BYTES, self->upload.length);
     enum row_event event;
     while ((event = read_row(self, limit)) == ROW_READ) {
         const size_t index = self->reader.rows - 1;
-        if (index == self->most_rows) {
+        if (index == self->max_rows) {
             problem_set(&work->problem, PROBLEM_TOO_LARGE,
                         "a batch holds at most %d numbers: split it, or use primectl, which does",
-                        BATCH_MOST_ROWS);
+                        BATCH_MAX_ROWS);
             return work_fail(work);
         }
         if (row->number.status == NUMBER_OK) {
@@ -114,20 +114,20 @@ static enum job_turn read_rows(struct batch_stream *self) {
 static char *write_error(char *out, const enum reply_format format, const struct batch_row *row,
                          const char *code, const char *detail) {
     if (format == FORMAT_TEXT) {
-        return out + snprintf(out, MOST_ROW_BYTES, "error: %s: line %" PRIu64 ": '%s': %s", code,
+        return out + snprintf(out, MAX_ROW_BYTES, "error: %s: line %" PRIu64 ": '%s': %s", code,
                               row->line, row->input, detail);
     }
     json_t *entry = json_pack("{s:I, s:s, s:{s:s, s:s}}", "line", (json_int_t)row->line, "input",
                               row->input, "error", "code", code, "detail", detail);
-    const size_t length = entry == NULL ? 0 : json_dumpb(entry, out, MOST_ROW_BYTES, JSON_COMPACT);
+    const size_t length = entry == NULL ? 0 : json_dumpb(entry, out, MAX_ROW_BYTES, JSON_COMPACT);
     json_decref(entry);
-    return length == 0 || length > MOST_ROW_BYTES ? NULL : out + length;
+    return length == 0 || length > MAX_ROW_BYTES ? NULL : out + length;
 }
 
 // `curl -d @file` removes the line ends, which leaves one run of digits.
 static const char *cause_of_bad_row(const struct batch_stream *self) {
     const struct upload *body = &self->upload;
-    bool is_joined = self->rows == 1 && body->length > DECIMAL_MOST_DIGITS;
+    bool is_joined = self->rows == 1 && body->length > DECIMAL_MAX_DIGITS;
     for (size_t i = 0; is_joined && i < body->length; i++) {
         is_joined = body->bytes[i] >= '0' && body->bytes[i] <= '9';
     }
@@ -168,8 +168,8 @@ static enum job_turn write_rows(struct batch_stream *self, struct piece *piece) 
     struct work *work = &self->stream.work;
     struct request request = work->request;
     const bool is_json = request.format == FORMAT_JSON;
-    const size_t room = min_u64(PIECE_BYTES, (self->rows + 1) * MOST_ROW_BYTES);
-    char *out = piece_reserve(piece, room + 2 * MOST_ROW_BYTES) ? piece->text : NULL;
+    const size_t room = min_u64(PIECE_BYTES, (self->rows + 1) * MAX_ROW_BYTES);
+    char *out = piece_reserve(piece, room + 2 * MAX_ROW_BYTES) ? piece->text : NULL;
     if (out != NULL && is_json && self->written_rows == 0) {
         out = render_word(out, "{\"results\":[");
     }
@@ -190,7 +190,7 @@ static enum job_turn write_rows(struct batch_stream *self, struct piece *piece) 
 }
 
 static enum job_turn produce(struct stream *stream, struct piece *piece, bool *full) {
-    struct batch_stream *self = OWNER_OF(stream, struct batch_stream, stream);
+    struct batch_stream *self = container_of(stream, struct batch_stream, stream);
     if (self->stage == STAGE_READING) {
         return read_rows(self);
     }
@@ -206,7 +206,7 @@ static enum job_turn produce(struct stream *stream, struct piece *piece, bool *f
 }
 
 static void release(struct stream *stream) {
-    struct batch_stream *self = OWNER_OF(stream, struct batch_stream, stream);
+    struct batch_stream *self = container_of(stream, struct batch_stream, stream);
     free(self->inputs);
     free(self->bad_rows);
     free(self->batch.statuses);
@@ -224,6 +224,6 @@ struct work *batch_stream_open(const struct work_order *order, struct upload *up
     stream_init(&self->stream, &source, order);
     self->upload = *upload;
     *upload = (struct upload){.allowance = upload->allowance};
-    self->most_rows = min_u64(BATCH_MOST_ROWS, self->upload.length);
+    self->max_rows = min_u64(BATCH_MAX_ROWS, self->upload.length);
     return &self->stream.work;
 }

@@ -1,7 +1,7 @@
 // Work whose answer is small. Requests for the same query share one, whatever their formats.
 #pragma once
 
-#include "work.h"
+#include "daemon/http/work.h"
 
 // NULL if out of memory.
 struct work *calculation_open(const struct work_order *order);

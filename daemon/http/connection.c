@@ -1,9 +1,9 @@
 // Admission of connections, and the bookkeeping of their phases.
-#include "connection.h"
+#include "daemon/http/connection.h"
 
-#include "deadlines.h"
-#include "monotonic.h"
-#include "refusal.h"
+#include "daemon/http/deadlines.h"
+#include "daemon/http/refusal.h"
+#include "kernels/math/monotonic.h"
 
 #include <netinet/tcp.h>
 #include <stdlib.h>
@@ -19,9 +19,9 @@ void connection_enter(struct connection *connection, const enum phase phase, con
         connection->loop->connections--;
     }
     if (phase == PHASE_JOB || phase == PHASE_CLOSE) {
-        chain_remove(&connection->link);
+        list_remove(&connection->link);
     } else if (connection->loop->quiet.previous != &connection->link) {
-        chain_append(&connection->loop->quiet, &connection->link);
+        list_append(&connection->loop->quiet, &connection->link);
     }
 }
 
@@ -49,12 +49,12 @@ void connection_notify(void *loop, struct MHD_Connection *http, void **context,
     connection->socket = socket;
     connection->upload.allowance = &connection->loop->server->batch_memory;
     connection->loop->connections++;
-    chain_init(&connection->link);
+    list_init(&connection->link);
     connection_enter(connection, PHASE_IDLE, monotonic_seconds());
 }
 
 void connection_admit(struct loop *loop, const int socket) {
-    const uint32_t most = loop->server->config.most_connections;
+    const uint32_t most = loop->server->config.max_connections;
     if (server_connections(loop->server) >= most && connections_evict(loop, 1) == 0) {
         struct problem problem;
         problem_set(&problem, PROBLEM_BUSY,

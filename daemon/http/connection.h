@@ -1,9 +1,9 @@
 // A client's connection and its one request in flight.
 #pragma once
 
-#include "loop.h"
-#include "request.h"
-#include "upload.h"
+#include "daemon/http/loop.h"
+#include "daemon/http/request.h"
+#include "daemon/http/upload.h"
 
 // What the connection waits for.
 enum phase {
@@ -22,7 +22,7 @@ struct connection {
     int socket;
     enum phase phase;
     double phase_began, probed_at;
-    struct chain link; // in the loop's quiet connections, except in PHASE_JOB and PHASE_CLOSE
+    struct list link; // in the loop's quiet connections, except in PHASE_JOB and PHASE_CLOSE
 
     double request_began;
     struct request request;
@@ -31,7 +31,7 @@ struct connection {
     struct reply_slot *slot; // that holds the reply, or NULL
     struct upload upload;
     struct problem problem;
-    char target[REQUEST_MOST_TARGET_BYTES + 1];
+    char target[REQUEST_MAX_TARGET_BYTES + 1];
 };
 
 // Gives a new socket to libmicrohttpd, or refuses and closes it.

@@ -2,8 +2,8 @@
 // cache line; /metrics adds the loops up.
 #pragma once
 
-#include "problem.h"
-#include "routes.h"
+#include "daemon/http/problem.h"
+#include "daemon/http/routes.h"
 
 #include <stdatomic.h>
 

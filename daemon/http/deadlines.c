@@ -1,9 +1,9 @@
 // Deadlines count from the start of a phase, not from the last byte, so trickling gains nothing.
-#include "deadlines.h"
+#include "daemon/http/deadlines.h"
 
-#include "connection.h"
-#include "monotonic.h"
-#include "refusal.h"
+#include "daemon/http/connection.h"
+#include "daemon/http/refusal.h"
+#include "kernels/math/monotonic.h"
 
 #include <math.h>
 #include <netinet/tcp.h>
@@ -91,8 +91,8 @@ static bool is_overdue(struct connection *connection, const double now) {
 
 void connections_sweep(struct loop *loop) {
     const double now = monotonic_seconds();
-    for (struct chain *link = loop->quiet.next; link != &loop->quiet;) {
-        struct connection *connection = OWNER_OF(link, struct connection, link);
+    for (struct list *link = loop->quiet.next; link != &loop->quiet;) {
+        struct connection *connection = container_of(link, struct connection, link);
         link = link->next;
         if (is_overdue(connection, now)) {
             hang_up(connection);
@@ -103,8 +103,8 @@ void connections_sweep(struct loop *loop) {
 uint32_t connections_evict(struct loop *loop, const uint32_t most) {
     const double now = monotonic_seconds();
     uint32_t count = 0;
-    for (struct chain *link = loop->quiet.next; link != &loop->quiet && count < most;) {
-        struct connection *connection = OWNER_OF(link, struct connection, link);
+    for (struct list *link = loop->quiet.next; link != &loop->quiet && count < most;) {
+        struct connection *connection = container_of(link, struct connection, link);
         link = link->next;
         if (now - connection->phase_began < EVICTABLE_AFTER_SECONDS) {
             break;

@@ -1,7 +1,7 @@
 // How long a client may keep the daemon waiting, and who goes first when room is short.
 #pragma once
 
-#include "loop.h"
+#include "daemon/http/loop.h"
 
 // Closes connections whose time is up.
 void connections_sweep(struct loop *loop);

@@ -1,18 +1,18 @@
 // In /status, as in answers, a number that can pass 2^53 is a string.
-#include "documents.h"
+#include "daemon/http/documents.h"
 
-#include "decimal.h"
-#include "metrics.h"
-#include "monotonic.h"
-#include "reply.h"
-#include "web_assets.h"
+#include "daemon/api/decimal.h"
+#include "daemon/http/metrics.h"
+#include "daemon/http/reply.h"
+#include "daemon/web/web_assets.h"
+#include "kernels/math/monotonic.h"
 
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
 static json_t *exact(const uint64_t value) {
-    char digits[DECIMAL_MOST_DIGITS];
+    char digits[DECIMAL_MAX_DIGITS];
     return json_stringn(digits, (size_t)(decimal_write(digits, value) - digits));
 }
 
@@ -63,7 +63,7 @@ static char *status_json(const struct server *server) {
         "http",
             "threads", (json_int_t)server->config.threads,
             "connections", (json_int_t)server_connections(server),
-            "max_connections", (json_int_t)server->config.most_connections,
+            "max_connections", (json_int_t)server->config.max_connections,
             "streams", (json_int_t)server->streams.used,
             "max_streams", (json_int_t)server->streams.capacity,
         "faults",

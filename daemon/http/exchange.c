@@ -1,12 +1,12 @@
 // libmicrohttpd allows a suspend only inside its callbacks, so news of a job resumes the
 // connection, and the callback that follows decides what to do.
-#include "exchange.h"
+#include "daemon/http/exchange.h"
 
-#include "batch_stream.h"
-#include "calculation.h"
-#include "list_stream.h"
-#include "monotonic.h"
-#include "reply.h"
+#include "daemon/http/batch_stream.h"
+#include "daemon/http/calculation.h"
+#include "daemon/http/list_stream.h"
+#include "daemon/http/reply.h"
+#include "kernels/math/monotonic.h"
 
 #include <stdlib.h>
 
@@ -21,13 +21,13 @@ static struct server *server_of(const struct exchange *exchange) {
 static void post_news(struct exchange *exchange) {
     struct loop *loop = exchange->connection->loop;
     pthread_mutex_lock(&loop->lock);
-    chain_append(&loop->news, &exchange->news_link);
+    list_append(&loop->news, &exchange->news_link);
     pthread_mutex_unlock(&loop->lock);
     loop_ring(loop);
 }
 
 static void hear_work(struct job_watcher *watcher, const enum job_news news) {
-    struct exchange *exchange = OWNER_OF(watcher, struct exchange, watcher);
+    struct exchange *exchange = container_of(watcher, struct exchange, watcher);
     exchange->finished = news == JOB_HAS_FINISHED;
     exchange->timed_out = news == JOB_HAS_TIMED_OUT;
     post_news(exchange);
@@ -35,7 +35,7 @@ static void hear_work(struct job_watcher *watcher, const enum job_news news) {
 
 static void hear_renderer(struct job_watcher *watcher, const enum job_news news) {
     (void)news;
-    post_news(OWNER_OF(watcher, struct exchange, renderer_watcher));
+    post_news(container_of(watcher, struct exchange, renderer_watcher));
 }
 
 static void leave_jobs(struct exchange *exchange) {
@@ -69,7 +69,7 @@ void exchange_conclude(struct exchange *exchange, const enum exchange_stage stag
 }
 
 static void on_socket_event(uv_poll_t *handle, const int status, const int events) {
-    struct exchange *exchange = OWNER_OF(handle, struct exchange, socket_events);
+    struct exchange *exchange = container_of(handle, struct exchange, socket_events);
     if (status >= 0 && !(events & UV_DISCONNECT)) {
         sender_pump(exchange);
     } else if (exchange->stage == EXCHANGE_WAITING) {
@@ -128,7 +128,7 @@ static enum outcome stream_outcome(struct exchange *exchange) {
     if (!allowance_take(&server->streams, 1)) {
         problem_set(&exchange->connection->problem, PROBLEM_BUSY,
                     "all %u streams are in use: try again, ask for less, or raise --max-streams",
-                    server->config.most_streams);
+                    server->config.max_streams);
         return OUTCOME_PROBLEM;
     }
     exchange->holds_stream = true;
@@ -224,9 +224,9 @@ static bool submit(struct exchange *exchange) {
         return problem_set(&connection->problem, PROBLEM_BUSY,
                            "the queue of slow queries is full: try again, or raise --max-jobs");
     }
-    exchange->work = OWNER_OF(exchange->watcher.job, struct work, job);
+    exchange->work = container_of(exchange->watcher.job, struct work, job);
     if (request->is_batch || is_list) {
-        exchange->stream = OWNER_OF(exchange->work, struct stream, work);
+        exchange->stream = container_of(exchange->work, struct stream, work);
     }
     return true;
 }
@@ -245,9 +245,9 @@ enum MHD_Result exchange_begin(struct connection *connection, const bool can_chu
     exchange->watcher.hear = hear_work;
     exchange->renderer_watcher.hear = hear_renderer;
     exchange->sender.chunked = can_chunk;
-    chain_init(&exchange->news_link);
-    chain_init(&exchange->link);
-    chain_append(&loop->exchanges, &exchange->link);
+    list_init(&exchange->news_link);
+    list_init(&exchange->link);
+    list_append(&loop->exchanges, &exchange->link);
     if (!submit(exchange)) {
         exchange_end(connection);
         return reply_problem(connection);
@@ -259,7 +259,7 @@ enum MHD_Result exchange_begin(struct connection *connection, const bool can_chu
 }
 
 static void free_exchange(uv_handle_t *handle) {
-    free(OWNER_OF(handle, struct exchange, socket_events));
+    free(container_of(handle, struct exchange, socket_events));
 }
 
 void exchange_end(struct connection *connection) {
@@ -270,9 +270,9 @@ void exchange_end(struct connection *connection) {
     connection->exchange = NULL;
     leave_jobs(exchange);
     pthread_mutex_lock(&connection->loop->lock);
-    chain_remove(&exchange->news_link);
+    list_remove(&exchange->news_link);
     pthread_mutex_unlock(&connection->loop->lock);
-    chain_remove(&exchange->link);
+    list_remove(&exchange->link);
     free(exchange->rendered);
     uv_close((uv_handle_t *)&exchange->socket_events, free_exchange);
 }
@@ -287,24 +287,24 @@ static void attend(struct exchange *exchange) {
 
 void exchanges_hear_news(struct loop *loop) {
     // Those there now: news that comes meanwhile rings the doorbell again.
-    struct chain end;
-    chain_init(&end);
+    struct list end;
+    list_init(&end);
     pthread_mutex_lock(&loop->lock);
-    chain_append(&loop->news, &end);
-    for (struct chain *link; (link = loop->news.next) != &end;) {
-        chain_remove(link);
+    list_append(&loop->news, &end);
+    for (struct list *link; (link = loop->news.next) != &end;) {
+        list_remove(link);
         pthread_mutex_unlock(&loop->lock);
-        attend(OWNER_OF(link, struct exchange, news_link));
+        attend(container_of(link, struct exchange, news_link));
         pthread_mutex_lock(&loop->lock);
     }
-    chain_remove(&end);
+    list_remove(&end);
     pthread_mutex_unlock(&loop->lock);
 }
 
 void exchanges_tick(struct loop *loop) {
     const bool aborting = loop->server->state >= SERVER_ABORTING;
-    for (struct chain *link = loop->exchanges.next; link != &loop->exchanges; link = link->next) {
-        struct exchange *exchange = OWNER_OF(link, struct exchange, link);
+    for (struct list *link = loop->exchanges.next; link != &loop->exchanges; link = link->next) {
+        struct exchange *exchange = container_of(link, struct exchange, link);
         if (exchange->work == NULL) {
             continue;
         }

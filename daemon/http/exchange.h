@@ -2,9 +2,9 @@
 // socket itself, because libmicrohttpd would miss a disconnect.
 #pragma once
 
-#include "connection.h"
-#include "sender.h"
-#include "stream.h"
+#include "daemon/http/connection.h"
+#include "daemon/http/sender.h"
+#include "daemon/http/stream.h"
 
 enum exchange_stage {
     EXCHANGE_WAITING, // for something to put in the status line
@@ -18,7 +18,7 @@ struct exchange {
     uv_poll_t socket_events;
     int awaited_events;
     struct connection *connection;
-    struct chain link, news_link;
+    struct list link, news_link;
     enum exchange_stage stage;
     bool suspended;
 

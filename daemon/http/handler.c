@@ -1,26 +1,26 @@
 // A request's way from its first line to an answer on the loop, or to an exchange with a job.
-#include "handler.h"
+#include "daemon/http/handler.h"
 
-#include "bearer.h"
-#include "documents.h"
-#include "exchange.h"
-#include "monotonic.h"
-#include "refusal.h"
-#include "render.h"
-#include "reply.h"
+#include "daemon/http/bearer.h"
+#include "daemon/http/documents.h"
+#include "daemon/http/exchange.h"
+#include "daemon/http/refusal.h"
+#include "daemon/http/render.h"
+#include "daemon/http/reply.h"
+#include "kernels/math/monotonic.h"
 
 #include <stdlib.h>
 #include <sys/random.h>
 
 // libmicrohttpd's pool also holds an entry for each field, a copy of the cookies and our headers.
-enum { MOST_HEADER_BYTES = 7 << 10, MOST_FIELDS = 100, MOST_OPTIONS = 32 };
+enum { MAX_HEADER_BYTES = 7 << 10, MAX_FIELDS = 100, MAX_OPTIONS = 32 };
 
 static bool is_short_enough(const char *target, const size_t length) {
     size_t options = 1;
     for (; (target = strchr(target, '&')) != NULL; target++) {
         options++;
     }
-    return length <= REQUEST_MOST_TARGET_BYTES && options <= MOST_OPTIONS;
+    return length <= REQUEST_MAX_TARGET_BYTES && options <= MAX_OPTIONS;
 }
 
 void *handler_begin(void *loop, const char *target, struct MHD_Connection *http) {
@@ -43,7 +43,7 @@ void *handler_begin(void *loop, const char *target, struct MHD_Connection *http)
     // Now, because version 0.9.75 falls silent when the options fill its pool.
     problem_set(&connection->problem, PROBLEM_TOO_LARGE,
                 "a URL has at most %d bytes and %d options: POST many numbers as a batch",
-                REQUEST_MOST_TARGET_BYTES, MOST_OPTIONS);
+                REQUEST_MAX_TARGET_BYTES, MAX_OPTIONS);
     connection->problem.status = MHD_HTTP_URI_TOO_LONG;
     refusal_send(connection->socket, &connection->problem);
     return connection;
@@ -57,12 +57,12 @@ static const char *header(const struct connection *connection, const char *name)
 static void check_header_size(struct connection *connection) {
     struct MHD_Connection *http = connection->http;
     if (MHD_get_connection_info(http, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)->header_size >
-            MOST_HEADER_BYTES ||
+            MAX_HEADER_BYTES ||
         MHD_get_connection_values(http, MHD_HEADER_KIND | MHD_COOKIE_KIND, NULL, NULL) >
-            MOST_FIELDS) {
+            MAX_FIELDS) {
         problem_set(&connection->problem, PROBLEM_TOO_LARGE,
                     "the headers have at most %d bytes, and %d fields and cookies: send fewer",
-                    MOST_HEADER_BYTES, MOST_FIELDS);
+                    MAX_HEADER_BYTES, MAX_FIELDS);
         connection->problem.status = MHD_HTTP_REQUEST_HEADER_FIELDS_TOO_LARGE;
     }
 }

@@ -1,7 +1,7 @@
 // libmicrohttpd's three callbacks for a request. Its context is the struct connection.
 #pragma once
 
-#include "loop.h"
+#include "daemon/http/loop.h"
 
 // After the request line: MHD_OPTION_URI_LOG_CALLBACK, the one place that sees the raw target.
 void *handler_begin(void *loop, const char *target, struct MHD_Connection *http);

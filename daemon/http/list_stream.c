@@ -1,9 +1,9 @@
 // A piece gathers the output of several steps, until it is half full or has waited long enough.
-#include "list_stream.h"
+#include "daemon/http/list_stream.h"
 
-#include "monotonic.h"
-#include "render.h"
-#include "stream.h"
+#include "daemon/http/render.h"
+#include "daemon/http/stream.h"
+#include "kernels/math/monotonic.h"
 
 #include <endian.h>
 #include <stdlib.h>
@@ -17,9 +17,9 @@ struct list_stream {
 };
 
 static enum job_turn produce(struct stream *stream, struct piece *piece, bool *full) {
-    struct list_stream *list = OWNER_OF(stream, struct list_stream, stream);
+    struct list_stream *list = container_of(stream, struct list_stream, stream);
     struct work *work = &stream->work;
-    const size_t least = BACKEND_LEAST_LIST_CAPACITY * query_item_width(&work->request.query);
+    const size_t least = BACKEND_MIN_LIST_CAPACITY * query_item_width(&work->request.query);
     const size_t capacity = max_u64(PIECE_NUMBERS, 2 * least);
     if (piece->numbers == NULL && (piece->numbers = malloc(capacity * sizeof(uint64_t))) == NULL) {
         problem_set_no_memory(&work->problem);

@@ -1,19 +1,19 @@
 // libmicrohttpd runs in external epoll mode: its own thread stalls when exactly 128 or 256 events
 // are ready, and could not watch a suspended connection.
-#include "loop.h"
+#include "daemon/http/loop.h"
 
-#include "connection.h"
-#include "deadlines.h"
-#include "exchange.h"
-#include "handler.h"
-#include "monotonic.h"
-#include "refusal.h"
-#include "reply.h"
+#include "daemon/http/connection.h"
+#include "daemon/http/deadlines.h"
+#include "daemon/http/exchange.h"
+#include "daemon/http/handler.h"
+#include "daemon/http/refusal.h"
+#include "daemon/http/reply.h"
+#include "kernels/math/monotonic.h"
 
 #include <errno.h>
 #include <string.h>
 
-enum { TICK_MILLISECONDS = 100, TICKS_A_SWEEP = 5, MOST_RUNS_A_TURN = 8, POOL_BYTES = 16 << 10 };
+enum { TICK_MILLISECONDS = 100, TICKS_A_SWEEP = 5, MAX_RUNS_A_TURN = 8, POOL_BYTES = 16 << 10 };
 
 static void close_handle(uv_handle_t *handle, void *unused) {
     (void)unused;
@@ -40,7 +40,7 @@ static bool run_once(struct MHD_Daemon *daemon) {
 // An upload advances by half a pool in each run, so several runs share one turn of the loop.
 static void run_daemon(struct loop *loop) {
     for (uint32_t runs = 1; run_once(loop->daemon); runs++) {
-        if (runs == MOST_RUNS_A_TURN) {
+        if (runs == MAX_RUNS_A_TURN) {
             loop_schedule(loop);
             break;
         }
@@ -82,13 +82,13 @@ static void on_tick(uv_timer_t *handle) {
 
 static void on_doorbell(uv_async_t *handle) {
     struct loop *loop = handle->loop->data;
-    int arrivals[LOOP_MOST_ARRIVALS];
+    int arrivals[LOOP_MAX_ARRIVALS];
     pthread_mutex_lock(&loop->lock);
     const uint32_t count = atomic_exchange(&loop->arrival_count, 0);
     memcpy(arrivals, loop->arrivals, sizeof arrivals);
     pthread_mutex_unlock(&loop->lock);
     if (atomic_exchange(&loop->must_shed, false)) {
-        connections_evict(loop, LOOP_MOST_ARRIVALS);
+        connections_evict(loop, LOOP_MAX_ARRIVALS);
     }
     for (uint32_t i = 0; i < count; i++) {
         connection_admit(loop, arrivals[i]);
@@ -174,10 +174,10 @@ bool loop_start(struct loop *loop, struct server *server) {
     loop->replies.now = time(NULL);
     loop->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     loop->ticked_at = monotonic_seconds();
-    chain_init(&loop->quiet);
-    chain_init(&loop->exchanges);
-    chain_init(&loop->lingerers);
-    chain_init(&loop->news);
+    list_init(&loop->quiet);
+    list_init(&loop->exchanges);
+    list_init(&loop->lingerers);
+    list_init(&loop->news);
     int error = uv_loop_init(&loop->events);
     loop->events.data = loop;
     if (error == 0 && (error = start_handles(loop)) != 0) {

@@ -2,16 +2,16 @@
 // loops share.
 #pragma once
 
-#include "allowance.h"
-#include "counters.h"
-#include "reply_slots.h"
-#include "server.h"
+#include "daemon/http/allowance.h"
+#include "daemon/http/counters.h"
+#include "daemon/http/reply_slots.h"
+#include "daemon/http/server.h"
 
 #include <microhttpd.h>
 #include <pthread.h>
 #include <uv.h>
 
-enum { LOOP_MOST_ARRIVALS = 32 };
+enum { LOOP_MAX_ARRIVALS = 32 };
 
 enum server_state { SERVER_SERVING, SERVER_DRAINING, SERVER_ABORTING, SERVER_FAILING };
 
@@ -35,17 +35,17 @@ struct loop {
     uv_async_t doorbell;
     struct MHD_Daemon *daemon;
 
-    struct chain quiet;     // connections that wait for their client, the longest first
-    struct chain exchanges; // requests that wait for a job
-    struct chain lingerers;
+    struct list quiet;     // connections that wait for their client, the longest first
+    struct list exchanges; // requests that wait for a job
+    struct list lingerers;
     uint32_t lingerer_count, ticks;
 
     // What other threads leave, under the lock, before they ring the doorbell.
     pthread_mutex_t lock;
-    int arrivals[LOOP_MOST_ARRIVALS];
+    int arrivals[LOOP_MAX_ARRIVALS];
     _Atomic uint32_t arrival_count;
-    struct chain news; // exchanges whose job has something to say
-    bool closing;      // the doorbell no longer works
+    struct list news; // exchanges whose job has something to say
+    bool closing;     // the doorbell no longer works
 
     _Atomic uint32_t connections;
     _Atomic bool must_shed; // descriptors have run out

@@ -1,8 +1,8 @@
 // Labels come only from the daemon's own tables, so their number is bounded and none needs
 // escaping. A labelled series appears once it has counted something.
-#include "metrics.h"
+#include "daemon/http/metrics.h"
 
-#include "monotonic.h"
+#include "kernels/math/monotonic.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -10,20 +10,20 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_METRICS_BYTES = 256 << 10 };
+enum { MAX_METRICS_BYTES = 256 << 10 };
 
 struct page {
     char *text;
-    size_t length; // MOST_METRICS_BYTES or more once it has overflowed
+    size_t length; // MAX_METRICS_BYTES or more once it has overflowed
 };
 
 __attribute__((format(printf, 2, 3))) static void print(struct page *page, const char *format,
                                                         ...) {
     va_list arguments;
     va_start(arguments, format);
-    if (page->length < MOST_METRICS_BYTES) {
+    if (page->length < MAX_METRICS_BYTES) {
         page->length += (size_t)vsnprintf(page->text + page->length,
-                                          MOST_METRICS_BYTES - page->length, format, arguments);
+                                          MAX_METRICS_BYTES - page->length, format, arguments);
     }
     va_end(arguments);
 }
@@ -144,7 +144,7 @@ static void print_state(struct page *page, const struct server *server) {
 }
 
 char *metrics_text(const struct server *server) {
-    struct page page = {.text = malloc(MOST_METRICS_BYTES)};
+    struct page page = {.text = malloc(MAX_METRICS_BYTES)};
     if (page.text == NULL) {
         return NULL;
     }
@@ -157,7 +157,7 @@ char *metrics_text(const struct server *server) {
         }
     }
     print_state(&page, server);
-    if (page.length >= MOST_METRICS_BYTES) {
+    if (page.length >= MAX_METRICS_BYTES) {
         free(page.text);
         return NULL;
     }

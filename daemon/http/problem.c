@@ -1,5 +1,5 @@
 // The table of error codes, and their JSON.
-#include "problem.h"
+#include "daemon/http/problem.h"
 
 #include <jansson.h>
 #include <microhttpd.h>

@@ -1,7 +1,7 @@
 // An error as the API reports it: a stable code, and a detail that names the cause and the way out.
 #pragma once
 
-#include "query.h"
+#include "daemon/query/query.h"
 
 enum problem_code {
     PROBLEM_NONE,

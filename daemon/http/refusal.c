@@ -1,7 +1,7 @@
 // Lingering is bounded in time and in number; beyond that a refusal is only best effort.
-#include "refusal.h"
+#include "daemon/http/refusal.h"
 
-#include "monotonic.h"
+#include "kernels/math/monotonic.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,12 +9,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { MOST_LINGERERS = 32, DISCARD_BYTES = 1 << 16 };
+enum { MAX_LINGERERS = 32, DISCARD_BYTES = 1 << 16 };
 static const double LINGER_SECONDS = 5;
 
 struct lingerer {
     uv_poll_t readable;
-    struct chain link;
+    struct list link;
     int socket;
     double since;
 };
@@ -46,7 +46,7 @@ static void free_lingerer(uv_handle_t *handle) {
 }
 
 static void close_lingerer(struct loop *loop, struct lingerer *lingerer) {
-    chain_remove(&lingerer->link);
+    list_remove(&lingerer->link);
     loop->lingerer_count--;
     uv_close((uv_handle_t *)&lingerer->readable, free_lingerer);
     close(lingerer->socket);
@@ -54,7 +54,7 @@ static void close_lingerer(struct loop *loop, struct lingerer *lingerer) {
 
 static void on_readable(uv_poll_t *handle, const int status, const int events) {
     (void)events;
-    struct lingerer *lingerer = OWNER_OF(handle, struct lingerer, readable);
+    struct lingerer *lingerer = container_of(handle, struct lingerer, readable);
     if (status < 0 || !refusal_discard_input(lingerer->socket)) {
         close_lingerer(handle->loop->data, lingerer);
     }
@@ -65,8 +65,8 @@ void refusal_send_and_linger(struct loop *loop, const int socket, const struct p
     if (!refusal_discard_input(socket)) {
         return;
     }
-    if (loop->lingerer_count == MOST_LINGERERS) {
-        close_lingerer(loop, OWNER_OF(loop->lingerers.next, struct lingerer, link));
+    if (loop->lingerer_count == MAX_LINGERERS) {
+        close_lingerer(loop, container_of(loop->lingerers.next, struct lingerer, link));
     }
     const int copy = fcntl(socket, F_DUPFD_CLOEXEC, 0);
     if (copy < 0) {
@@ -80,8 +80,8 @@ void refusal_send_and_linger(struct loop *loop, const int socket, const struct p
     }
     lingerer->socket = copy;
     lingerer->since = monotonic_seconds();
-    chain_init(&lingerer->link);
-    chain_append(&loop->lingerers, &lingerer->link);
+    list_init(&lingerer->link);
+    list_append(&loop->lingerers, &lingerer->link);
     loop->lingerer_count++;
     if (uv_poll_start(&lingerer->readable, UV_READABLE, on_readable) != 0) {
         close_lingerer(loop, lingerer);
@@ -90,8 +90,8 @@ void refusal_send_and_linger(struct loop *loop, const int socket, const struct p
 
 void lingerers_expire(struct loop *loop, const bool all) {
     const double now = monotonic_seconds();
-    while (!chain_alone(&loop->lingerers)) {
-        struct lingerer *oldest = OWNER_OF(loop->lingerers.next, struct lingerer, link);
+    while (!list_empty(&loop->lingerers)) {
+        struct lingerer *oldest = container_of(loop->lingerers.next, struct lingerer, link);
         if (!all && now - oldest->since < LINGER_SECONDS) {
             return;
         }

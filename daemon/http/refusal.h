@@ -2,7 +2,7 @@
 // cannot reply: before it has the connection, between its callbacks, and in mid-upload.
 #pragma once
 
-#include "loop.h"
+#include "daemon/http/loop.h"
 
 // One whole reply, as far as the socket takes it without waiting.
 void refusal_send(int socket, const struct problem *problem);

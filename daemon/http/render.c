@@ -1,7 +1,7 @@
 // One case for each shape in the table of routes.
-#include "render.h"
+#include "daemon/http/render.h"
 
-#include "decimal.h"
+#include "daemon/api/decimal.h"
 
 static char *quoted(char *out, const char *before, const uint64_t value) {
     out = decimal_write(render_word(render_word(out, before), "\""), value);

@@ -2,7 +2,7 @@
 // directly. Each function returns the end of what it wrote, and writes no terminator.
 #pragma once
 
-#include "request.h"
+#include "daemon/http/request.h"
 
 #include <string.h>
 

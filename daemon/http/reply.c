@@ -1,7 +1,7 @@
 // Every header costs libmicrohttpd three allocations, so an answer carries only those it needs.
-#include "reply.h"
+#include "daemon/http/reply.h"
 
-#include "refusal.h"
+#include "daemon/http/refusal.h"
 
 #include <string.h>
 
@@ -16,7 +16,7 @@ struct header {
     const char *name, *value; // left out if the value is NULL
 };
 
-enum { MOST_HEADERS = 5 };
+enum { MAX_HEADERS = 5 };
 
 enum MHD_Result reply_refusal(struct connection *connection) {
     refusal_send_and_linger(connection->loop, connection->socket, &connection->problem);
@@ -24,9 +24,9 @@ enum MHD_Result reply_refusal(struct connection *connection) {
     return MHD_NO;
 }
 
-static bool add_headers(struct MHD_Response *response, const struct header headers[MOST_HEADERS]) {
+static bool add_headers(struct MHD_Response *response, const struct header headers[MAX_HEADERS]) {
     bool good = response != NULL;
-    for (size_t i = 0; good && i < MOST_HEADERS; i++) {
+    for (size_t i = 0; good && i < MAX_HEADERS; i++) {
         good = headers[i].value == NULL ||
                MHD_add_response_header(response, headers[i].name, headers[i].value) == MHD_YES;
     }
@@ -36,7 +36,7 @@ static bool add_headers(struct MHD_Response *response, const struct header heade
 // `response` is NULL if memory ran out.
 static enum MHD_Result queue(struct connection *connection, const uint32_t status,
                              struct MHD_Response *response,
-                             const struct header headers[MOST_HEADERS]) {
+                             const struct header headers[MAX_HEADERS]) {
     bool good = add_headers(response, headers);
     if (good && connection->loop->server->state != SERVER_SERVING) {
         good = MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close") == MHD_YES;
@@ -58,7 +58,7 @@ static struct MHD_Response *copy_of(const char *body, const size_t length) {
 
 enum MHD_Result reply_problem(struct connection *connection) {
     const struct problem *problem = &connection->problem;
-    const struct header headers[MOST_HEADERS] = {
+    const struct header headers[MAX_HEADERS] = {
         {MHD_HTTP_HEADER_CONTENT_TYPE, PROBLEM_CONTENT_TYPE},
         {MHD_HTTP_HEADER_CACHE_CONTROL, "no-store"},
         {"X-Content-Type-Options", "nosniff"},
@@ -68,14 +68,14 @@ enum MHD_Result reply_problem(struct connection *connection) {
     return queue(connection, problem->status, copy_of(body, problem_json(problem, body)), headers);
 }
 
-static void answer_headers(const struct connection *connection, struct header out[MOST_HEADERS]) {
+static void answer_headers(const struct connection *connection, struct header out[MAX_HEADERS]) {
     static const char *const types[] = {[FORMAT_JSON] = JSON_CONTENT_TYPE,
                                         [FORMAT_TEXT] = "text/plain; charset=utf-8",
                                         [FORMAT_BINARY] = "application/octet-stream"};
     const struct request *request = &connection->request;
     const bool is_immutable = request_is_immutable(request);
     const bool is_private = connection->loop->server->config.token != NULL;
-    const struct header headers[MOST_HEADERS] = {
+    const struct header headers[MAX_HEADERS] = {
         {MHD_HTTP_HEADER_CONTENT_TYPE,
          request->wants_events ? "text/event-stream" : types[request->format]},
         {MHD_HTTP_HEADER_CACHE_CONTROL, !is_immutable ? "no-store"
@@ -90,7 +90,7 @@ static void answer_headers(const struct connection *connection, struct header ou
 }
 
 static enum MHD_Result queue_answer(struct connection *connection, struct MHD_Response *response) {
-    struct header headers[MOST_HEADERS];
+    struct header headers[MAX_HEADERS];
     answer_headers(connection, headers);
     return queue(connection, MHD_HTTP_OK, response, headers);
 }
@@ -106,7 +106,7 @@ static void empty_slot(struct reply_slot *slot) {
 static void fill_slot(const struct connection *connection, struct reply_slot *slot,
                       const size_t length) {
     const struct MHD_IoVec body = {slot->body, length};
-    struct header headers[MOST_HEADERS];
+    struct header headers[MAX_HEADERS];
     struct tm fields;
     char date[32];
     empty_slot(slot);
@@ -169,7 +169,7 @@ enum MHD_Result reply_open_ended(struct connection *connection, MHD_ContentReade
 
 enum MHD_Result reply_document(struct connection *connection, const char *type, const char *body,
                                const size_t length) {
-    const struct header headers[MOST_HEADERS] = {
+    const struct header headers[MAX_HEADERS] = {
         {MHD_HTTP_HEADER_CONTENT_TYPE, type},
         {MHD_HTTP_HEADER_CACHE_CONTROL, "no-store"},
         {"X-Content-Type-Options", "nosniff"},

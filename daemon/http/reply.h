@@ -2,7 +2,7 @@
 // access handler, and returns what that should.
 #pragma once
 
-#include "connection.h"
+#include "daemon/http/connection.h"
 
 #define JSON_CONTENT_TYPE "application/json"
 

@@ -3,7 +3,7 @@
 // the bytes of its body are rewritten, while no connection uses it.
 #pragma once
 
-#include "request.h"
+#include "daemon/http/request.h"
 
 #include <microhttpd.h>
 #include <time.h>

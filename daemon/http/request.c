@@ -1,8 +1,8 @@
 // The path: a route's name, then its numbers.
-#include "request.h"
+#include "daemon/http/request.h"
 
-#include "request_options.h"
-#include "url_part.h"
+#include "daemon/http/request_options.h"
+#include "daemon/http/url_part.h"
 
 #include <string.h>
 

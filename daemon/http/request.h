@@ -1,10 +1,10 @@
 // From a request line to a query: pure functions, with no socket and no allocation.
 #pragma once
 
-#include "problem.h"
-#include "routes.h"
+#include "daemon/http/problem.h"
+#include "daemon/http/routes.h"
 
-enum { REQUEST_MOST_TARGET_BYTES = 2048 };
+enum { REQUEST_MAX_TARGET_BYTES = 2048 };
 
 enum reply_format { FORMAT_JSON, FORMAT_TEXT, FORMAT_BINARY };
 

@@ -1,7 +1,7 @@
 // Only spelling and combinations are checked here. The query layer judges the values.
-#include "request_options.h"
+#include "daemon/http/request_options.h"
 
-#include "url_part.h"
+#include "daemon/http/url_part.h"
 
 #include <stdio.h>
 #include <string.h>

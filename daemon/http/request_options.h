@@ -1,7 +1,7 @@
 // The query string and the Accept header: the parts of a request that adjust a route.
 #pragma once
 
-#include "request.h"
+#include "daemon/http/request.h"
 
 // `text` follows the question mark. The request's route is set.
 bool request_read_options(struct request *request, const char *text, struct problem *problem);

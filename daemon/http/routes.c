@@ -1,5 +1,5 @@
 // A new query is a row here, and a shape in render.c if none fits.
-#include "routes.h"
+#include "daemon/http/routes.h"
 
 #include <assert.h>
 #include <string.h>

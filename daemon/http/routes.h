@@ -1,7 +1,7 @@
 // The table of routes: what each takes, and how its answer is written.
 #pragma once
 
-#include "query.h"
+#include "daemon/query/query.h"
 
 enum request_option {
     OPTION_FORMAT,

@@ -1,17 +1,17 @@
 // A body is a run of chunks: progress events while the job works, if asked for, and then a whole
 // body, an error event, or the pieces of a stream.
-#include "sender.h"
+#include "daemon/http/sender.h"
 
-#include "exchange.h"
-#include "monotonic.h"
-#include "reply.h"
+#include "daemon/http/exchange.h"
+#include "daemon/http/reply.h"
+#include "kernels/math/monotonic.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
 // Then the loop's other connections get a turn.
-enum { MOST_BYTES_A_TURN = 256 << 10 };
+enum { MAX_BYTES_A_TURN = 256 << 10 };
 
 // Without chunks, only a reset tells a client that the body was cut. While this is on, any close
 // resets, even that of a daemon which is killed.
@@ -123,8 +123,8 @@ static size_t bytes_left(const struct sender *sender) {
 static bool send_some(struct sender *sender, const int socket) {
     struct iovec parts[3] = {sender->parts[0], sender->parts[1], sender->parts[2]};
     struct msghdr message = {.msg_iov = parts, .msg_iovlen = 3};
-    if (parts[1].iov_len > MOST_BYTES_A_TURN) {
-        parts[1].iov_len = MOST_BYTES_A_TURN;
+    if (parts[1].iov_len > MAX_BYTES_A_TURN) {
+        parts[1].iov_len = MAX_BYTES_A_TURN;
         message.msg_iovlen = 2;
     }
     const ssize_t sent = sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
@@ -144,7 +144,7 @@ static bool send_some(struct sender *sender, const int socket) {
 
 void sender_pump(struct exchange *exchange) {
     struct sender *sender = &exchange->sender;
-    const uint64_t turn_ends = sender->bytes_sent + MOST_BYTES_A_TURN;
+    const uint64_t turn_ends = sender->bytes_sent + MAX_BYTES_A_TURN;
     while (bytes_left(sender) > 0 || frame_next(exchange)) {
         if (sender->bytes_sent < turn_ends && !send_some(sender, exchange->connection->socket)) {
             sender_break(exchange);

@@ -3,7 +3,7 @@
 // body through its 16 KiB pool, at several system calls for each poolful.
 #pragma once
 
-#include "problem.h"
+#include "daemon/http/problem.h"
 
 #include <sys/uio.h>
 

@@ -1,8 +1,8 @@
 // Starts and stops the loops and the acceptor, in the order that libmicrohttpd needs: it may be
 // stopped only when no connection is suspended, which a drain ensures.
-#include "acceptor.h"
-#include "loop.h"
-#include "monotonic.h"
+#include "daemon/http/acceptor.h"
+#include "daemon/http/loop.h"
+#include "kernels/math/monotonic.h"
 
 #include <errno.h>
 #include <jansson.h>
@@ -32,7 +32,7 @@ struct server *server_open(const struct server_config *config) {
     server->config = *config;
     server->opened_at = monotonic_seconds();
     server->batch_memory.capacity = config->batch_memory_bytes;
-    server->streams.capacity = config->most_streams;
+    server->streams.capacity = config->max_streams;
     while (server->running_loops < config->threads &&
            loop_start(&server->loops[server->running_loops], server)) {
         server->running_loops++;

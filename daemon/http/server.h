@@ -1,10 +1,10 @@
 // The HTTP server as the rest of the daemon sees it. One thread makes all of these calls.
 #pragma once
 
-#include "engine.h"
-#include "scheduler.h"
+#include "daemon/jobs/scheduler.h"
+#include "daemon/query/engine.h"
 
-enum { SERVER_MOST_LISTENERS = 16 };
+enum { SERVER_MAX_LISTENERS = 16 };
 
 struct server;
 
@@ -15,7 +15,7 @@ struct server_config {
     uint32_t listener_count;
     uint32_t threads;
     const char *token; // NULL if none is needed; it outlives the server
-    uint32_t most_connections, most_streams;
+    uint32_t max_connections, max_streams;
     uint64_t batch_memory_bytes;
     double compute_seconds; // the scheduler's timeout, to name in the error
     double request_seconds; // to send a request, from its first line

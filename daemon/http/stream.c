@@ -1,5 +1,5 @@
 // Each counter has one writer at a time, and a stage wakes the next after it moves its own.
-#include "stream.h"
+#include "daemon/http/stream.h"
 
 #include <stdlib.h>
 
@@ -16,7 +16,7 @@ static bool render_next(struct stream *stream, struct job *job) {
 }
 
 static enum job_turn step_producer(struct job *job) {
-    struct stream *stream = OWNER_OF(job, struct stream, work.job);
+    struct stream *stream = container_of(job, struct stream, work.job);
     const uint64_t index = stream->produced;
     if (index - stream->sent == STREAM_PIECES) {
         return JOB_PAUSES;
@@ -40,7 +40,7 @@ static enum job_turn step_producer(struct job *job) {
 }
 
 static enum job_turn step_renderer(struct job *job) {
-    struct stream *stream = OWNER_OF(job, struct stream, renderer);
+    struct stream *stream = container_of(job, struct stream, renderer);
     if (stream->rendered >= stream->produced) {
         return JOB_PAUSES;
     }
@@ -63,11 +63,11 @@ static void close_stream(struct stream *stream) {
 }
 
 static void close_producer(struct job *job) {
-    close_stream(OWNER_OF(job, struct stream, work.job));
+    close_stream(container_of(job, struct stream, work.job));
 }
 
 static void close_renderer(struct job *job) {
-    close_stream(OWNER_OF(job, struct stream, renderer));
+    close_stream(container_of(job, struct stream, renderer));
 }
 
 void stream_init(struct stream *stream, const struct stream_source *source,

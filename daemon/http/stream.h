@@ -3,7 +3,7 @@
 // reader costs constant memory.
 #pragma once
 
-#include "work.h"
+#include "daemon/http/work.h"
 
 enum { STREAM_PIECES = 4 };
 

@@ -1,7 +1,7 @@
 // libmicrohttpd has no limit on bodies, so both are here: on each, and on all together.
-#include "upload.h"
+#include "daemon/http/upload.h"
 
-#include "portable.h"
+#include "kernels/math/portable.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +9,7 @@
 static bool refuse_size(struct problem *problem) {
     return problem_set(problem, PROBLEM_TOO_LARGE,
                        "a batch holds at most %d MiB: split it, or use primectl, which does",
-                       UPLOAD_MOST_BYTES >> 20);
+                       UPLOAD_MAX_BYTES >> 20);
 }
 
 static bool refuse_claim(const struct upload *upload, const uint64_t bytes,
@@ -23,7 +23,7 @@ static bool refuse_claim(const struct upload *upload, const uint64_t bytes,
 }
 
 bool upload_announce(struct upload *upload, const uint64_t length, struct problem *problem) {
-    if (length > UPLOAD_MOST_BYTES) {
+    if (length > UPLOAD_MAX_BYTES) {
         return refuse_size(problem);
     }
     upload->announced = length;
@@ -42,11 +42,11 @@ bool upload_claim(struct upload *upload, const uint64_t bytes, struct problem *p
 bool upload_append(struct upload *upload, const char *bytes, const size_t length,
                    struct problem *problem) {
     const size_t needed = upload->length + length;
-    if (needed > UPLOAD_MOST_BYTES) {
+    if (needed > UPLOAD_MAX_BYTES) {
         return refuse_size(problem);
     }
     if (needed > upload->capacity) {
-        const size_t most = upload->announced >= needed ? upload->announced : UPLOAD_MOST_BYTES;
+        const size_t most = upload->announced >= needed ? upload->announced : UPLOAD_MAX_BYTES;
         const size_t capacity = min_u64(4 * needed, most);
         if (!upload_claim(upload, capacity - upload->capacity, problem)) {
             return false;

@@ -2,10 +2,10 @@
 // bytes arrive, so a client that announces much and sends little holds little.
 #pragma once
 
-#include "allowance.h"
-#include "problem.h"
+#include "daemon/http/allowance.h"
+#include "daemon/http/problem.h"
 
-enum { UPLOAD_MOST_BYTES = 32 << 20 };
+enum { UPLOAD_MAX_BYTES = 32 << 20 };
 
 // Starts as zeros and an allowance.
 struct upload {

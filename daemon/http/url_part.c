@@ -1,5 +1,5 @@
 // Percent-decoding, and numbers with errors that quote them.
-#include "url_part.h"
+#include "daemon/http/url_part.h"
 
 #include <ctype.h>
 #include <string.h>

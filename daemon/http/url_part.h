@@ -2,13 +2,13 @@
 // path at %00 and turns the plus of 1e9+7 into a space, so it is not used.
 #pragma once
 
-#include "echo.h"
-#include "number.h"
-#include "problem.h"
+#include "daemon/api/echo.h"
+#include "daemon/api/number.h"
+#include "daemon/http/problem.h"
 
 struct url_part {
     size_t length;
-    char text[2 * NUMBER_MOST_CHARACTERS]; // cut here, which leaves it too long for any use
+    char text[2 * NUMBER_MAX_CHARACTERS]; // cut here, which leaves it too long for any use
     char echo[ECHO_SIZE];
 };
 

@@ -1,5 +1,5 @@
 // The bridge from a job's step to a computation's.
-#include "work.h"
+#include "daemon/http/work.h"
 
 void work_init(struct work *work, const struct job_type *type, const struct work_order *order) {
     work->job.type = type;

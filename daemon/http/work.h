@@ -1,9 +1,9 @@
 // A request that is too slow for a loop, as a job. This is the part that all kinds share.
 #pragma once
 
-#include "computation.h"
-#include "request.h"
-#include "scheduler.h"
+#include "daemon/http/request.h"
+#include "daemon/jobs/scheduler.h"
+#include "daemon/query/computation.h"
 
 struct work {
     struct job job;

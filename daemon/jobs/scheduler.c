@@ -1,9 +1,9 @@
 // Jobs wait in two queues. One that has used little time is short, and the rest are long. Workers
 // alternate between the queues, so neither starves, and only some may hold a long job at once, so
 // a new job finds a free worker however many long ones wait.
-#include "scheduler.h"
+#include "daemon/jobs/scheduler.h"
 
-#include "monotonic.h"
+#include "kernels/math/monotonic.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -20,8 +20,8 @@ struct scheduler {
     struct scheduler_config config;
     pthread_mutex_t lock;
     pthread_cond_t work_waits;
-    struct chain short_jobs, long_jobs;
-    struct chain admitted; // jobs that hold a place in the queue
+    struct list short_jobs, long_jobs;
+    struct list admitted; // jobs that hold a place in the queue
     uint32_t long_running;
     bool long_goes_next, stopping;
     struct scheduler_stats stats;
@@ -30,23 +30,23 @@ struct scheduler {
 };
 
 static void enqueue(struct scheduler *scheduler, struct job *job) {
-    const bool is_long = job->seconds > SHORT_JOB_SECONDS && !chain_alone(&job->watchers);
+    const bool is_long = job->seconds > SHORT_JOB_SECONDS && !list_empty(&job->watchers);
     job->state = JOB_QUEUED;
-    chain_append(is_long ? &scheduler->long_jobs : &scheduler->short_jobs, &job->turn);
+    list_append(is_long ? &scheduler->long_jobs : &scheduler->short_jobs, &job->turn);
 }
 
 // Frees the job's place, and counts how it ended. Only the first call has an effect.
 static void retire(struct scheduler *scheduler, struct job *job, uint64_t *outcomes) {
-    if (!chain_alone(&job->admitted)) {
-        chain_remove(&job->admitted);
+    if (!list_empty(&job->admitted)) {
+        list_remove(&job->admitted);
         scheduler->stats.jobs--;
         ++*outcomes;
     }
 }
 
 static void tell_watchers(const struct job *job, const enum job_news news) {
-    for (struct chain *link = job->watchers.next; link != &job->watchers; link = link->next) {
-        struct job_watcher *watcher = OWNER_OF(link, struct job_watcher, link);
+    for (struct list *link = job->watchers.next; link != &job->watchers; link = link->next) {
+        struct job_watcher *watcher = container_of(link, struct job_watcher, link);
         watcher->hear(watcher, news);
     }
 }
@@ -58,7 +58,7 @@ static void end(struct scheduler *scheduler, struct job *job, const bool timed_o
 }
 
 static void settle(struct scheduler *scheduler, struct job *job, const enum job_turn turn) {
-    const bool watched = !chain_alone(&job->watchers);
+    const bool watched = !list_empty(&job->watchers);
     if (watched && (turn == JOB_FINISHES || job->seconds > scheduler->config.timeout_seconds)) {
         end(scheduler, job, turn != JOB_FINISHES);
     } else if (watched && turn == JOB_PAUSES && !job->woken) {
@@ -71,8 +71,8 @@ static void settle(struct scheduler *scheduler, struct job *job, const enum job_
 // Steps the job, or closes it if nobody watches. The lock is held on entry and on return.
 static void take_turn(struct worker *worker, struct job *job) {
     struct scheduler *scheduler = worker->scheduler;
-    const bool closing = chain_alone(&job->watchers);
-    chain_remove(&job->turn);
+    const bool closing = list_empty(&job->watchers);
+    list_remove(&job->turn);
     job->state = closing ? JOB_CLOSING : JOB_RUNNING;
     job->woken = false;
     worker->step_began = monotonic_seconds();
@@ -90,7 +90,7 @@ static void take_turn(struct worker *worker, struct job *job) {
 }
 
 static bool long_job_may_run(const struct scheduler *scheduler) {
-    return !chain_alone(&scheduler->long_jobs) &&
+    return !list_empty(&scheduler->long_jobs) &&
            scheduler->long_running < scheduler->config.long_workers;
 }
 
@@ -99,7 +99,7 @@ static void *work(void *argument) {
     struct scheduler *scheduler = worker->scheduler;
     pthread_mutex_lock(&scheduler->lock);
     for (;;) {
-        const bool short_waits = !chain_alone(&scheduler->short_jobs);
+        const bool short_waits = !list_empty(&scheduler->short_jobs);
         const bool long_waits = long_job_may_run(scheduler);
         if (!short_waits && !long_waits) {
             if (scheduler->stopping) {
@@ -112,10 +112,10 @@ static void *work(void *argument) {
             pthread_cond_signal(&scheduler->work_waits);
         }
         const bool is_long = long_waits && (!short_waits || scheduler->long_goes_next);
-        const struct chain *queue = is_long ? &scheduler->long_jobs : &scheduler->short_jobs;
+        const struct list *queue = is_long ? &scheduler->long_jobs : &scheduler->short_jobs;
         scheduler->long_goes_next = !is_long;
         scheduler->long_running += is_long;
-        take_turn(worker, OWNER_OF(queue->next, struct job, turn));
+        take_turn(worker, container_of(queue->next, struct job, turn));
         scheduler->long_running -= is_long;
     }
     pthread_mutex_unlock(&scheduler->lock);
@@ -132,9 +132,9 @@ struct scheduler *scheduler_open(const struct scheduler_config *config) {
     scheduler->stats.capacity = config->capacity;
     scheduler->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     scheduler->work_waits = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-    chain_init(&scheduler->short_jobs);
-    chain_init(&scheduler->long_jobs);
-    chain_init(&scheduler->admitted);
+    list_init(&scheduler->short_jobs);
+    list_init(&scheduler->long_jobs);
+    list_init(&scheduler->admitted);
     for (; scheduler->started < config->workers; scheduler->started++) {
         struct worker *worker = &scheduler->workers[scheduler->started];
         worker->scheduler = scheduler;
@@ -159,9 +159,9 @@ void scheduler_close(struct scheduler *scheduler) {
 }
 
 static struct job *find_equal(const struct scheduler *scheduler, const struct job *job) {
-    const struct chain *head = &scheduler->admitted;
-    for (struct chain *link = head->next; job->type->same && link != head; link = link->next) {
-        struct job *other = OWNER_OF(link, struct job, admitted);
+    const struct list *head = &scheduler->admitted;
+    for (struct list *link = head->next; job->type->same && link != head; link = link->next) {
+        struct job *other = container_of(link, struct job, admitted);
         if (other->type == job->type && job->type->same(other, job)) {
             return other;
         }
@@ -171,8 +171,8 @@ static struct job *find_equal(const struct scheduler *scheduler, const struct jo
 
 static void watch(struct job *job, struct job_watcher *watcher) {
     watcher->job = job;
-    chain_init(&watcher->link);
-    chain_append(&job->watchers, &watcher->link);
+    list_init(&watcher->link);
+    list_append(&job->watchers, &watcher->link);
 }
 
 enum admission scheduler_submit(struct scheduler *scheduler, struct job *job,
@@ -188,12 +188,12 @@ enum admission scheduler_submit(struct scheduler *scheduler, struct job *job,
         scheduler->stats.refused++;
         admission = ADMISSION_REFUSED;
     } else {
-        chain_init(&job->turn);
-        chain_init(&job->admitted);
-        chain_init(&job->watchers);
+        list_init(&job->turn);
+        list_init(&job->admitted);
+        list_init(&job->watchers);
         watch(job, watcher);
         if (!job->type->auxiliary) {
-            chain_append(&scheduler->admitted, &job->admitted);
+            list_append(&scheduler->admitted, &job->admitted);
             scheduler->stats.jobs++;
         }
         enqueue(scheduler, job);
@@ -209,9 +209,9 @@ void scheduler_leave(struct scheduler *scheduler, struct job_watcher *watcher) {
         return;
     }
     pthread_mutex_lock(&scheduler->lock);
-    chain_remove(&watcher->link);
+    list_remove(&watcher->link);
     watcher->job = NULL;
-    if (chain_alone(&job->watchers)) {
+    if (list_empty(&job->watchers)) {
         retire(scheduler, job, &scheduler->stats.cancelled);
         if (job->state != JOB_RUNNING) {
             enqueue(scheduler, job);

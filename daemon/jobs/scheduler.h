@@ -5,7 +5,7 @@
 // not. Any thread may call these functions, and none of them waits for a step.
 #pragma once
 
-#include "chain.h"
+#include "daemon/jobs/list.h"
 
 #include <stdatomic.h>
 #include <stdint.h>
@@ -39,7 +39,7 @@ struct job {
     enum { JOB_UNKNOWN, JOB_QUEUED, JOB_RUNNING, JOB_PAUSED, JOB_ENDED, JOB_CLOSING } state;
     bool woken;
     double seconds;
-    struct chain turn, admitted, watchers;
+    struct list turn, admitted, watchers;
 };
 
 enum job_news { JOB_HAS_OUTPUT, JOB_HAS_FINISHED, JOB_HAS_TIMED_OUT };
@@ -48,7 +48,7 @@ struct job_watcher {
     // Called on a worker and under the scheduler's lock, so it only passes the word on.
     void (*hear)(struct job_watcher *watcher, enum job_news news);
     struct job *job; // set while watching
-    struct chain link;
+    struct list link;
 };
 
 struct scheduler_config {

@@ -1,4 +1,4 @@
-#include "anchors.h"
+#include "daemon/query/anchors.h"
 
 static uint64_t distance(const uint64_t a, const uint64_t b) {
     return max_u64(a, b) - min_u64(a, b);
@@ -6,7 +6,7 @@ static uint64_t distance(const uint64_t a, const uint64_t b) {
 
 static struct anchor *find_nearest(struct anchors *anchors, const uint64_t x) {
     struct anchor *best = NULL;
-    for (uint64_t i = 0; i < min_u64(anchors->stored, MOST_ANCHORS); i++) {
+    for (uint64_t i = 0; i < min_u64(anchors->stored, MAX_ANCHORS); i++) {
         if (best == NULL || distance(anchors->table[i].x, x) < distance(best->x, x)) {
             best = &anchors->table[i];
         }
@@ -18,7 +18,7 @@ void anchors_store(struct anchors *anchors, const struct anchor anchor) {
     pthread_mutex_lock(&anchors->lock);
     struct anchor *place = find_nearest(anchors, anchor.x);
     if (place == NULL || place->x != anchor.x) {
-        place = &anchors->table[anchors->stored++ % MOST_ANCHORS];
+        place = &anchors->table[anchors->stored++ % MAX_ANCHORS];
     }
     *place = anchor;
     pthread_mutex_unlock(&anchors->lock);
@@ -42,7 +42,7 @@ void anchors_forget(struct anchors *anchors) {
 
 uint64_t anchors_held(struct anchors *anchors) {
     pthread_mutex_lock(&anchors->lock);
-    const uint64_t held = min_u64(anchors->stored, MOST_ANCHORS);
+    const uint64_t held = min_u64(anchors->stored, MAX_ANCHORS);
     pthread_mutex_unlock(&anchors->lock);
     return held;
 }

@@ -3,9 +3,9 @@
 
 #include <pthread.h>
 
-#include "portable.h"
+#include "kernels/math/portable.h"
 
-enum { MOST_ANCHORS = 1024 };
+enum { MAX_ANCHORS = 1024 };
 
 struct anchor {
     uint64_t x, pi;
@@ -14,7 +14,7 @@ struct anchor {
 struct anchors {
     pthread_mutex_t lock;
     uint64_t stored; // ever; the oldest makes way once the table is full
-    struct anchor table[MOST_ANCHORS];
+    struct anchor table[MAX_ANCHORS];
 };
 
 void anchors_store(struct anchors *anchors, struct anchor anchor);

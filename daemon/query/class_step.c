@@ -1,7 +1,7 @@
 // /next and /prev within a residue class: test its members one by one.
-#include "selection.h"
-#include "solver.h"
-#include "validation.h"
+#include "daemon/query/selection.h"
+#include "daemon/query/solver.h"
+#include "daemon/query/validation.h"
 
 enum { MEMBERS_A_STEP = 256 };
 

@@ -1,15 +1,15 @@
 // Takes a query through its stages: lookup, plan, admission, steps.
-#include "computation.h"
+#include "daemon/query/computation.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "engine_state.h"
-#include "lookup.h"
-#include "solver.h"
-#include "tasks.h"
-#include "validation.h"
+#include "daemon/query/engine_state.h"
+#include "daemon/query/lookup.h"
+#include "daemon/query/solver.h"
+#include "daemon/query/tasks.h"
+#include "daemon/query/validation.h"
 
 // An event loop may spend this long on a plan that needs no back-end task.
 static const double LONGEST_LOOP_SECONDS = 250e-6;
@@ -155,14 +155,14 @@ bool estimate_query(struct engine *engine, const struct query *query, double *se
 
 // Runs the query to its end if the host alone can do that at once.
 static bool finish_on_host(struct computation *computation) {
-    enum { MOST_STEPS = 16 };
+    enum { MAX_STEPS = 16 };
     computation->work.means &= MEANS_ON_HOST;
     if (query_item_width(&computation->query) != 0 || computation->query.verify ||
         plan(computation) > LONGEST_LOOP_SECONDS) {
         return false;
     }
     computation->begun = true;
-    for (uint32_t steps = 0; steps < MOST_STEPS; steps++) {
+    for (uint32_t steps = 0; steps < MAX_STEPS; steps++) {
         if (!computation_step(computation, NULL)) {
             return true;
         }

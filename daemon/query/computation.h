@@ -2,14 +2,14 @@
 // at a time; different computations may be stepped at once. Closing one early cancels it.
 #pragma once
 
-#include "engine.h"
+#include "daemon/query/engine.h"
 
 struct computation;
 
 // The caller's buffer for part of a list. It may be a different one at each step.
 struct list_block {
     uint64_t *numbers;
-    size_t capacity; // at least BACKEND_LEAST_LIST_CAPACITY * query_item_width(query)
+    size_t capacity; // at least BACKEND_MIN_LIST_CAPACITY * query_item_width(query)
     size_t count;    // of numbers that the step left: whole items, perhaps none
 };
 

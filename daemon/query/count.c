@@ -1,6 +1,6 @@
 // /count and /pi.
-#include "counter.h"
-#include "solver.h"
+#include "daemon/query/counter.h"
+#include "daemon/query/solver.h"
 
 struct count_state {
     struct count_plan first, second;

@@ -1,9 +1,9 @@
 // The planner's second half: which ranks, anchors, formulas and scans add up to a count.
 #include <math.h>
 
-#include "counter.h"
-#include "engine_state.h"
-#include "resident_lookup.h"
+#include "daemon/query/counter.h"
+#include "daemon/query/engine_state.h"
+#include "daemon/query/resident_lookup.h"
 
 static const double PINNED_RANK_SECONDS = 0.1e-6;
 static const double COPIED_RANK_SECONDS = 10e-6;
@@ -73,7 +73,7 @@ static struct count_plan plan_pi(const struct work *work, const uint64_t x, cons
         consider(&best, pi_from(work, anchor, MEANS_ANCHORS, x, means));
     }
     if (means & (MEANS_FORMULA | MEANS_SECOND_FORMULA)) {
-        const double seconds = x < BACKEND_LEAST_FORMULA_X
+        const double seconds = x < BACKEND_MIN_FORMULA_X
                                    ? LEGENDRE_SECONDS
                                    : engine->backend->ops->formula_seconds(engine->backend, x);
         const uint32_t formula = means & MEANS_FORMULA ? MEANS_FORMULA : MEANS_SECOND_FORMULA;

@@ -1,12 +1,12 @@
 // Runs a count's plan, part by part.
-#include "counter.h"
+#include "daemon/query/counter.h"
 
 #include <inttypes.h>
 
-#include "density.h"
-#include "legendre.h"
-#include "resident_lookup.h"
-#include "tasks.h"
+#include "daemon/query/density.h"
+#include "daemon/query/legendre.h"
+#include "daemon/query/resident_lookup.h"
+#include "daemon/query/tasks.h"
 
 void counter_begin(struct counter *counter, struct work *work, const struct count_plan *plan) {
     counter->plan = *plan;
@@ -26,7 +26,7 @@ static enum step step_formula(struct counter *counter, struct work *work,
     const struct formula_spec spec = {.x = plan->selection.hi,
                                       .second_opinion = plan->means == MEANS_SECOND_FORMULA};
     const struct formula_result *terms = &counter->formula;
-    if (spec.x < BACKEND_LEAST_FORMULA_X) {
+    if (spec.x < BACKEND_MIN_FORMULA_X) {
         *pi = legendre_pi((uint32_t)spec.x);
         return STEP_DONE;
     }

@@ -2,7 +2,7 @@
 // from the formula, or from a scan that starts where pi is known.
 #pragma once
 
-#include "range_scan.h"
+#include "daemon/query/range_scan.h"
 
 enum part_kind { PART_RANKS, PART_FORMULA, PART_SCAN };
 
@@ -12,13 +12,13 @@ struct count_part {
     struct scan_plan plan; // for the first two kinds, pi(plan.selection.hi)
 };
 
-enum { MOST_COUNT_PARTS = 2 };
+enum { MAX_COUNT_PARTS = 2 };
 
 struct count_plan {
     struct scan_spec selection;
     uint64_t known; // what the parts are added to, mod 2^64
     uint32_t part_count;
-    struct count_part parts[MOST_COUNT_PARTS];
+    struct count_part parts[MAX_COUNT_PARTS];
     uint32_t means; // all that it uses
     double seconds; // infinite if the means will not do
 };

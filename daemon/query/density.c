@@ -1,15 +1,15 @@
-#include "density.h"
+#include "daemon/query/density.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 // li(e^u) for u > 0, by the series of the exponential integral.
 static double logarithmic_integral(const double u) {
-    enum { MOST_TERMS = 200 };
+    enum { MAX_TERMS = 200 };
     const double euler_gamma = 0.57721566490153286;
     double sum = 0;
     double power = 1; // u^k / k!
-    for (uint32_t k = 1; k < MOST_TERMS && power >= sum * 1e-15; k++) {
+    for (uint32_t k = 1; k < MAX_TERMS && power >= sum * 1e-15; k++) {
         const double reciprocal = 1.0 / k;
         power *= u * reciprocal;
         sum += power * reciprocal;
@@ -34,7 +34,7 @@ double mean_gap(const uint64_t x) {
 }
 
 uint64_t estimate_position(const uint64_t x, const int64_t primes) {
-    enum { MOST_NEWTON_STEPS = 12 };
+    enum { MAX_NEWTON_STEPS = 12 };
     const double start = (double)x;
     double shift = (double)primes * mean_gap(x);
     if (fabs(shift) < start / 1000) {
@@ -44,7 +44,7 @@ uint64_t estimate_position(const uint64_t x, const int64_t primes) {
         const double target = riemann_r(start) + (double)primes;
         double position = fmax(start + shift, 2);
         double change = position;
-        for (uint32_t i = 0; i < MOST_NEWTON_STEPS && fabs(change) > sqrt(position); i++) {
+        for (uint32_t i = 0; i < MAX_NEWTON_STEPS && fabs(change) > sqrt(position); i++) {
             change = (target - riemann_r(position)) * log(position + 1);
             position = fmax(position + change, 2);
         }

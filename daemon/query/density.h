@@ -2,7 +2,7 @@
 // bounds to check by.
 #pragma once
 
-#include "query_work.h"
+#include "daemon/query/query_work.h"
 
 uint64_t clamp_to_64_bits(double value);
 

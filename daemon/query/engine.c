@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "engine_state.h"
-#include "monotonic.h"
-#include "table_memory.h"
-#include "tasks.h"
+#include "daemon/cache/table_memory.h"
+#include "daemon/query/engine_state.h"
+#include "daemon/query/tasks.h"
+#include "kernels/math/monotonic.h"
 
 static const uint64_t DEFAULT_GPU_LIMIT = 1000000000000;
 static const uint64_t DEFAULT_CPU_LIMIT = (uint64_t)1 << 32;

@@ -2,8 +2,8 @@
 // Any thread may call any function here, unless its comment says otherwise.
 #pragma once
 
-#include "backend.h"
-#include "query.h"
+#include "daemon/query/query.h"
+#include "kernels/backend.h"
 
 struct engine;
 

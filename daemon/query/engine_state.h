@@ -3,9 +3,9 @@
 
 #include <stdatomic.h>
 
-#include "anchors.h"
-#include "bitmap_cache.h"
-#include "query_work.h"
+#include "daemon/cache/bitmap_cache.h"
+#include "daemon/query/anchors.h"
+#include "daemon/query/query_work.h"
 
 enum startup_stage { STARTUP_SIEVE, STARTUP_PIN, STARTUP_COUNTS, STARTUP_SAMPLES, STARTUP_OVER };
 

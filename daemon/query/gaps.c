@@ -1,8 +1,8 @@
 // /gaps: each gap that is longer than all before it in the range.
 #include <inttypes.h>
 
-#include "range_scan.h"
-#include "solver.h"
+#include "daemon/query/range_scan.h"
+#include "daemon/query/solver.h"
 
 static double plan(void *opaque, const struct work *work, const struct query *query) {
     const struct scan_spec selection = selection_of(query, query->lo, query->hi, SCAN_GAPS);

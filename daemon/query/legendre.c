@@ -1,9 +1,9 @@
-#include "legendre.h"
+#include "daemon/query/legendre.h"
 
-#include "roots.h"
+#include "kernels/math/roots.h"
 
 enum { LARGEST_ROOT = 1000 };
-_Static_assert(LARGEST_ROOT *LARGEST_ROOT >= BACKEND_LEAST_FORMULA_X, "the tables are too short");
+_Static_assert(LARGEST_ROOT *LARGEST_ROOT >= BACKEND_MIN_FORMULA_X, "the tables are too short");
 
 // The recurrence only ever needs x / k and numbers up to the root, so it runs bottom-up over two
 // tables of how many numbers from 2 up survive the primes so far.

@@ -1,11 +1,11 @@
-#include "lookup.h"
+#include "daemon/query/lookup.h"
 
 #include <inttypes.h>
 
-#include "density.h"
-#include "engine_state.h"
-#include "factor.h"
-#include "resident_lookup.h"
+#include "daemon/query/density.h"
+#include "daemon/query/engine_state.h"
+#include "daemon/query/resident_lookup.h"
+#include "kernels/math/factor.h"
 
 static bool find_word(const struct work *work, const uint64_t word_index, uint64_t *word) {
     return (work->means & MEANS_PAGES) != 0 &&
@@ -54,7 +54,7 @@ enum step answer_with_prime(struct work *work, const uint64_t prime) {
 bool factorization_fits(uint64_t n, const struct factorization *found) {
     uint32_t last = 1;
     for (uint32_t i = 0; i < found->count; i++) {
-        if (i == MOST_DISTINCT_FACTORS || found->primes[i] <= last || n % found->primes[i] != 0) {
+        if (i == MAX_DISTINCT_FACTORS || found->primes[i] <= last || n % found->primes[i] != 0) {
             return false;
         }
         last = found->primes[i];

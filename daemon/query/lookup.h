@@ -1,7 +1,7 @@
 // Queries that need no plan: one bit, one page, or a few primality tests.
 #pragma once
 
-#include "query_work.h"
+#include "daemon/query/query_work.h"
 
 bool lookup_suffices(const struct work *work, const struct query *query);
 

@@ -5,15 +5,15 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "counter.h"
-#include "density.h"
-#include "engine_state.h"
-#include "lookup.h"
-#include "roots.h"
-#include "solver.h"
-#include "validation.h"
+#include "daemon/query/counter.h"
+#include "daemon/query/density.h"
+#include "daemon/query/engine_state.h"
+#include "daemon/query/lookup.h"
+#include "daemon/query/solver.h"
+#include "daemon/query/validation.h"
+#include "kernels/math/roots.h"
 
-enum { MOST_STEPPED_PRIMES = 32, MOST_ROUNDS = 64 };
+enum { MAX_STEPPED_PRIMES = 32, MAX_ROUNDS = 64 };
 
 static const double STEP_SECONDS_A_PRIME = 3e-6;
 
@@ -50,11 +50,11 @@ static struct round plan_round(const struct work *work, const struct place from,
                                const uint32_t means) {
     struct round round = {.from = from, .plan.means = MEANS_TEST};
     const uint64_t primes = (uint64_t)llabs(from.missing);
-    round.counts = primes > MOST_STEPPED_PRIMES || !(means & MEANS_TEST);
+    round.counts = primes > MAX_STEPPED_PRIMES || !(means & MEANS_TEST);
     round.guess = estimate_position(from.at, from.missing);
     round.guess =
         from.missing > 0 ? max_u64(round.guess, from.at + 1) : min_u64(round.guess, from.at - 1);
-    round.seconds = (double)min_u64(primes + 1, MOST_STEPPED_PRIMES) * STEP_SECONDS_A_PRIME;
+    round.seconds = (double)min_u64(primes + 1, MAX_STEPPED_PRIMES) * STEP_SECONDS_A_PRIME;
     if (round.counts) {
         const struct scan_spec range = between(from.at, round.guess);
         round.plan = plan_count(work, &range, means);
@@ -177,7 +177,7 @@ static enum step next_round(struct nth_state *state, struct work *work, const st
     if (at_an_end(reached)) {
         return fail_no_such_prime(query, work->answer);
     }
-    if (++state->rounds == MOST_ROUNDS) {
+    if (++state->rounds == MAX_ROUNDS) {
         return work_fail_check(work, "the search for prime %" PRIu64 " does not settle", query->n);
     }
     state->round = plan_round(work, reached, closing_means(query));

@@ -1,9 +1,9 @@
 // Batches of is-prime, next, previous and factor, whose rows are independent. A large one goes to
 // the back end, and the host then checks each row for sense and repeats a sample.
-#include "factor.h"
-#include "lookup.h"
-#include "solver.h"
-#include "tasks.h"
+#include "daemon/query/lookup.h"
+#include "daemon/query/solver.h"
+#include "daemon/query/tasks.h"
+#include "kernels/math/factor.h"
 
 enum { CHECKED_ROWS_A_STEP = 32768, REPEATED_ROW_STRIDE = 4096 };
 

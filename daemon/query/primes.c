@@ -2,9 +2,9 @@
 // that the first page of a vast range is cheap.
 #include <math.h>
 
-#include "density.h"
-#include "range_scan.h"
-#include "solver.h"
+#include "daemon/query/density.h"
+#include "daemon/query/range_scan.h"
+#include "daemon/query/solver.h"
 
 static const double SECONDS_AN_ITEM = 2e-9; // to pass it on
 

@@ -1,4 +1,4 @@
-#include "query.h"
+#include "daemon/query/query.h"
 
 bool query_equal(const struct query *a, const struct query *b) {
     return a->kind == b->kind && a->n == b->n && a->lo == b->lo && a->hi == b->hi &&

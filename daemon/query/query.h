@@ -1,7 +1,7 @@
 // A question and its answer, as plain data.
 #pragma once
 
-#include "factorization.h"
+#include "kernels/math/factorization.h"
 
 enum query_kind {
     QUERY_IS_PRIME,
@@ -22,7 +22,7 @@ enum query_method { METHOD_CHEAPEST, METHOD_SIEVE, METHOD_FORMULA };
 
 enum nth_origin { NTH_FROM_START, NTH_AFTER, NTH_BEFORE };
 
-enum { MOST_DRAWS = 1000000, LARGEST_TUPLET = 6, ANSWER_DETAIL_SIZE = 320 };
+enum { MAX_DRAWS = 1000000, LARGEST_TUPLET = 6, ANSWER_DETAIL_SIZE = 320 };
 
 // Start from all zeros and set what the request gives. Values are validated here, not by callers.
 struct query {
@@ -70,7 +70,7 @@ struct answer {
     uint64_t value; // 1 or 0, the prime, or the count of primes, list items or factors
     uint128_t sum;
     union {
-        uint64_t factors[MOST_FACTORS];  // ascending, with repeats
+        uint64_t factors[MAX_FACTORS];   // ascending, with repeats
         char detail[ANSWER_DETAIL_SIZE]; // unless ANSWER_OK: the cause and the way out
     };
 };

@@ -1,9 +1,9 @@
-#include "query_work.h"
+#include "daemon/query/query_work.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "engine_state.h"
+#include "daemon/query/engine_state.h"
 
 // Estimates are good to a small factor, so only work far above the timeout is refused unseen.
 static const double REFUSAL_FACTOR = 3;
@@ -32,7 +32,7 @@ void work_note_source(struct work *work, const enum answer_source source) {
 }
 
 void work_note_anchor(struct work *work, const uint64_t x, const uint64_t pi) {
-    if (x > resident_last(work->engine) && work->new_anchor_count < MOST_NEW_ANCHORS) {
+    if (x > resident_last(work->engine) && work->new_anchor_count < MAX_NEW_ANCHORS) {
         work->new_anchors[work->new_anchor_count++] = (struct anchor){x, pi};
     }
 }

@@ -2,8 +2,8 @@
 // progress, and the ways in which it can fail.
 #pragma once
 
-#include "anchors.h"
-#include "engine.h"
+#include "daemon/query/anchors.h"
+#include "daemon/query/engine.h"
 
 #define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
 
@@ -25,7 +25,7 @@ enum means {
     MEANS_ALL = 127,
 };
 
-enum { MOST_NEW_ANCHORS = 4 };
+enum { MAX_NEW_ANCHORS = 4 };
 
 struct work {
     struct engine *engine;
@@ -37,7 +37,7 @@ struct work {
     double task_seconds, task_done;
 
     // Stored only if the whole computation passes its checks.
-    struct anchor new_anchors[MOST_NEW_ANCHORS];
+    struct anchor new_anchors[MAX_NEW_ANCHORS];
     uint32_t new_anchor_count;
 };
 

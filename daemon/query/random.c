@@ -3,14 +3,14 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "density.h"
-#include "random_prime.h"
-#include "range_scan.h"
-#include "solver.h"
-#include "tasks.h"
-#include "validation.h"
+#include "daemon/query/density.h"
+#include "daemon/query/range_scan.h"
+#include "daemon/query/solver.h"
+#include "daemon/query/tasks.h"
+#include "daemon/query/validation.h"
+#include "kernels/math/random_prime.h"
 
-enum { MOST_HOST_DRAWS = 256, CHECKED_DRAW_STRIDE = 4096 };
+enum { MAX_HOST_DRAWS = 256, CHECKED_DRAW_STRIDE = 4096 };
 
 static const double SECONDS_A_DRAW = 0.2e-6;
 
@@ -26,7 +26,7 @@ struct random_state {
 };
 
 static bool is_wide(const struct query *query) {
-    return query->hi - query->lo >= RANDOM_LEAST_WIDTH;
+    return query->hi - query->lo >= RANDOM_MIN_WIDTH;
 }
 
 static double plan(void *opaque, const struct work *work, const struct query *query) {
@@ -41,7 +41,7 @@ static enum step list_primes(struct random_state *state, struct work *work,
     struct scan_result *result = &state->scan.result;
     result->list = state->primes + state->count;
     result->list_capacity = state->capacity - state->count;
-    if (result->list_capacity < BACKEND_LEAST_LIST_CAPACITY) {
+    if (result->list_capacity < BACKEND_MIN_LIST_CAPACITY) {
         return work_fail_check(work, "a scan listed more primes than its range can hold");
     }
     const enum step scanned = range_scan_step(&state->scan, work);
@@ -77,7 +77,7 @@ static enum step reject_draws(struct random_state *state, struct work *work,
                                       .hi = query->hi,
                                       .seed = query->seed};
     work_note_source(work, SOURCE_TEST);
-    if (spec.count <= MOST_HOST_DRAWS) {
+    if (spec.count <= MAX_HOST_DRAWS) {
         for (size_t draw = 0; draw < spec.count; draw++) {
             state->primes[draw] = random_prime_draw(spec.lo, spec.hi, spec.seed, draw);
         }
@@ -108,9 +108,9 @@ static enum step step(void *opaque, struct work *work, const struct query *query
                       struct list_block *block) {
     struct random_state *state = opaque;
     if (state->primes == NULL) {
-        state->capacity =
-            is_wide(query) ? query->draws
-                           : bound_count(query->lo, query->hi).most + BACKEND_LEAST_LIST_CAPACITY;
+        state->capacity = is_wide(query)
+                              ? query->draws
+                              : bound_count(query->lo, query->hi).most + BACKEND_MIN_LIST_CAPACITY;
         state->primes = malloc(state->capacity * sizeof *state->primes);
         if (state->primes == NULL) {
             return work_fail_memory(work);

@@ -1,9 +1,9 @@
-#include "range_scan.h"
+#include "daemon/query/range_scan.h"
 
-#include "engine_state.h"
-#include "resident_lookup.h"
-#include "scan_checks.h"
-#include "tasks.h"
+#include "daemon/query/engine_state.h"
+#include "daemon/query/resident_lookup.h"
+#include "daemon/query/scan_checks.h"
+#include "daemon/query/tasks.h"
 
 // About a step's worth of each kind of host work.
 enum { TESTED_WORDS_A_STEP = 96, MEMBERS_A_STEP = 4096, PAGES_A_STEP = 128 };

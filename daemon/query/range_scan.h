@@ -1,9 +1,9 @@
 // Counts, sums, lists or finds the gaps of a selection, by the cheapest of the means allowed.
 #pragma once
 
-#include "query_work.h"
-#include "selection.h"
-#include "tally.h"
+#include "daemon/query/query_work.h"
+#include "daemon/query/selection.h"
+#include "kernels/math/tally.h"
 
 struct scan_plan {
     struct scan_spec selection;

@@ -1,8 +1,8 @@
-#include "resident_lookup.h"
+#include "daemon/query/resident_lookup.h"
 
 #include <inttypes.h>
 
-#include "engine_state.h"
+#include "daemon/query/engine_state.h"
 
 enum step resident_copy(struct work *work, const uint64_t first, const uint64_t count,
                         uint64_t *words) {
@@ -61,13 +61,13 @@ enum step resident_pi(struct work *work, const uint64_t x, uint64_t *pi) {
 // The page that holds the bit of that rank. Ranks are nearly linear, so a step by the local
 // density gains two digits, where bisection would miss the processor's cache twenty times.
 static uint64_t find_page(const struct engine *engine, const uint64_t rank) {
-    enum { MOST_GUESSES = 10 };
+    enum { MAX_GUESSES = 10 };
     const uint64_t *ranks = engine->ranks;
     uint64_t low = 0;
     uint64_t high = engine->pages - 1;
     uint64_t page = rank / (ranks[engine->pages] / engine->pages + 1);
     for (uint32_t guesses = 0; low < high; guesses++) {
-        page = guesses < MOST_GUESSES ? max_u64(low, min_u64(page, high)) : (low + high + 1) / 2;
+        page = guesses < MAX_GUESSES ? max_u64(low, min_u64(page, high)) : (low + high + 1) / 2;
         const uint64_t density = max_u64(ranks[page + 1] - ranks[page], 1);
         if (rank < ranks[page]) {
             high = page - 1;

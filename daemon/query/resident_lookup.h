@@ -1,8 +1,8 @@
 // pi and nth inside the resident bitmap: the ranks find the page, and the page gives the rest.
 #pragma once
 
-#include "page_view.h"
-#include "query_work.h"
+#include "daemon/cache/page_view.h"
+#include "daemon/query/query_work.h"
 
 // Copies pages from the back end, and checks each against the ranks.
 enum step resident_copy(struct work *work, uint64_t first, uint64_t count, uint64_t *words);

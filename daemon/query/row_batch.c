@@ -2,13 +2,13 @@
 // run, so a table of consecutive terms counts once and sieves once.
 #include <stdlib.h>
 
-#include "density.h"
-#include "lookup.h"
-#include "monotonic.h"
-#include "row_order.h"
-#include "solver.h"
+#include "daemon/query/density.h"
+#include "daemon/query/lookup.h"
+#include "daemon/query/row_order.h"
+#include "daemon/query/solver.h"
+#include "kernels/math/monotonic.h"
 
-enum { LIST_CAPACITY = 4 * BACKEND_LEAST_LIST_CAPACITY };
+enum { LIST_CAPACITY = 4 * BACKEND_MIN_LIST_CAPACITY };
 
 struct row_batch {
     struct batch batch;

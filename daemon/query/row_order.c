@@ -1,12 +1,12 @@
-#include "row_order.h"
+#include "daemon/query/row_order.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-#include "density.h"
-#include "lookup.h"
-#include "range_scan.h"
-#include "solver.h"
+#include "daemon/query/density.h"
+#include "daemon/query/lookup.h"
+#include "daemon/query/range_scan.h"
+#include "daemon/query/solver.h"
 
 enum {
     GATHERED_ROWS_A_STEP = 4096,

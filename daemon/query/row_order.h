@@ -2,8 +2,8 @@
 // answered as a query of its own; the rest are read off one list of the primes that follow it.
 #pragma once
 
-#include "computation.h"
-#include "query_work.h"
+#include "daemon/query/computation.h"
+#include "daemon/query/query_work.h"
 
 // The estimate for a row that the resident ranks answer.
 #define LOOKUP_SECONDS 5e-6

@@ -1,9 +1,9 @@
-#include "scan_checks.h"
+#include "daemon/query/scan_checks.h"
 
 #include <inttypes.h>
 
-#include "density.h"
-#include "resident_lookup.h"
+#include "daemon/query/density.h"
+#include "daemon/query/resident_lookup.h"
 
 static bool may_be_listed(const struct scan_spec *spec, const uint64_t number) {
     return spec->lo <= number && number <= spec->hi && is_prime(number) &&

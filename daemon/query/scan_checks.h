@@ -1,7 +1,7 @@
 // What can be checked of a back end's scan for next to nothing.
 #pragma once
 
-#include "range_scan.h"
+#include "daemon/query/range_scan.h"
 
 // After each step: a list's block must follow the last one, and start and end on primes in range.
 enum step check_scan_step(struct range_scan *scan, struct work *work);

@@ -1,8 +1,8 @@
 // The planner's first half: what each way of scanning a range would cost.
 #include <math.h>
 
-#include "engine_state.h"
-#include "range_scan.h"
+#include "daemon/query/engine_state.h"
+#include "daemon/query/range_scan.h"
 
 // Host costs in seconds, measured on one core and good to a small factor.
 static const double TEST_SECONDS_A_NUMBER = 80e-9; // at 64 bits

@@ -1,4 +1,4 @@
-#include "selection.h"
+#include "daemon/query/selection.h"
 
 static uint64_t common_divisor(uint64_t a, uint64_t b) {
     while (b != 0) {

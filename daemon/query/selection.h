@@ -2,8 +2,8 @@
 // is a scan_spec whose range may start below 7, where the bitmap has no bits.
 #pragma once
 
-#include "query.h"
-#include "scan.h"
+#include "daemon/query/query.h"
+#include "kernels/math/scan.h"
 
 // The query's class or tuplets within [lo, hi]. A class that holds one prime or none becomes a
 // range of one number, and a class that holds all odd primes becomes no class.

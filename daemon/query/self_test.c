@@ -1,13 +1,13 @@
 // Each check is one piece of work, reduced to a digest that the contenders must agree on. Counts
 // that are published must also match.
-#include "self_test.h"
+#include "daemon/query/self_test.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "monotonic.h"
-#include "philox.h"
-#include "selection.h"
+#include "daemon/query/selection.h"
+#include "kernels/math/monotonic.h"
+#include "kernels/math/philox.h"
 
 enum { BUFFER_NUMBERS = 1 << 17, RESIDENT_PAGES = 1024, ROWS = 4096 };
 
@@ -134,7 +134,7 @@ static enum backend_status try_numbers(struct trial *trial, const enum numbers_g
     const enum backend_status status =
         finish(trial, trial->backend->ops->open_numbers(trial->backend, &spec, &task), &task);
     for (uint32_t row = 0; row < ROWS && status == BACKEND_OK; row++) {
-        uint64_t factors[MOST_FACTORS];
+        uint64_t factors[MAX_FACTORS];
         if (goal == NUMBERS_FACTOR) {
             absorb(trial, factors,
                    factorization_expand(trial->inputs[row], &trial->factors[row], factors));

@@ -2,7 +2,7 @@
 // against the CPU, then the reductions, the formula and the batch kernels.
 #pragma once
 
-#include "engine.h"
+#include "daemon/query/engine.h"
 
 // `open_tested` is opened with the tuned and with the simple kernel; `open_reference` is the CPU
 // back end, and may be the same. Reports a line for each check, and returns whether all passed.

@@ -1,8 +1,8 @@
 // What each kind of query supplies when a lookup cannot answer it. One file defines each solver.
 #pragma once
 
-#include "computation.h"
-#include "query_work.h"
+#include "daemon/query/computation.h"
+#include "daemon/query/query_work.h"
 
 struct solver {
     size_t state_size;   // the state starts as zeros

@@ -2,11 +2,11 @@
 // read it.
 #include <inttypes.h>
 
-#include "density.h"
-#include "engine_state.h"
-#include "range_scan.h"
-#include "resident_lookup.h"
-#include "tasks.h"
+#include "daemon/query/density.h"
+#include "daemon/query/engine_state.h"
+#include "daemon/query/range_scan.h"
+#include "daemon/query/resident_lookup.h"
+#include "daemon/query/tasks.h"
 
 enum { PINNED_PAGES_A_STEP = 512, SAMPLED_PAGES = 12 };
 

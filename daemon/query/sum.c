@@ -1,6 +1,6 @@
 // /sum.
-#include "range_scan.h"
-#include "solver.h"
+#include "daemon/query/range_scan.h"
+#include "daemon/query/solver.h"
 
 static double plan(void *opaque, const struct work *work, const struct query *query) {
     const struct scan_spec selection = selection_of(query, query->lo, query->hi, SCAN_SUM);

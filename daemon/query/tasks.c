@@ -1,7 +1,7 @@
-#include "tasks.h"
+#include "daemon/query/tasks.h"
 
-#include "engine_state.h"
-#include "monotonic.h"
+#include "daemon/query/engine_state.h"
+#include "kernels/math/monotonic.h"
 
 static void take_turn(struct turns *turns) {
     pthread_mutex_lock(&turns->lock);

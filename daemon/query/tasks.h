@@ -1,7 +1,7 @@
 // Runs a computation's back-end task. The seam takes one call at a time, so each waits its turn.
 #pragma once
 
-#include "query_work.h"
+#include "daemon/query/query_work.h"
 
 // Each returns STEP_MORE once the task is open. `seconds` is its share of the plan's estimate.
 enum step task_open_resident(struct work *work);

@@ -1,10 +1,10 @@
 // Refuses what is malformed or plainly has no answer, before any work.
-#include "validation.h"
+#include "daemon/query/validation.h"
 
 #include <inttypes.h>
 
-#include "density.h"
-#include "primality.h"
+#include "daemon/query/density.h"
+#include "kernels/math/primality.h"
 
 static bool has_misplaced_option(const struct query *query) {
     const enum query_kind kind = query->kind;
@@ -36,7 +36,7 @@ static const char *option_fault(const struct query *query) {
     if (query->has_limit && query->limit == 0) {
         return "limit must be at least 1";
     }
-    if (query->kind == QUERY_RANDOM && (query->draws == 0 || query->draws > MOST_DRAWS)) {
+    if (query->kind == QUERY_RANDOM && (query->draws == 0 || query->draws > MAX_DRAWS)) {
         return "count must be from 1 to 1000000; for more draws, ask again with another seed";
     }
     return NULL;

@@ -1,7 +1,7 @@
 // The parts of query_validate that batches and solvers need singly.
 #pragma once
 
-#include "query_work.h"
+#include "daemon/query/query_work.h"
 
 // Everything but the query's numbers.
 enum step validate_options(const struct query *query, struct answer *answer);

@@ -8,4 +8,3 @@ add_custom_command(
   COMMENT "Embedding the page and the OpenAPI file"
   VERBATIM)
 add_library(primed_web STATIC ${embedded})
-target_include_directories(primed_web PUBLIC .)

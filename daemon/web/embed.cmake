@@ -29,4 +29,4 @@ string(REPLACE "@VERSION@" "${VERSION}" openapi "${openapi}")
 
 as_c_asset(web_page "${page}" page_source)
 as_c_asset(web_openapi "${openapi}" openapi_source)
-file(WRITE ${OUTPUT} "#include \"web_assets.h\"\n${page_source}${openapi_source}")
+file(WRITE ${OUTPUT} "#include \"daemon/web/web_assets.h\"\n${page_source}${openapi_source}")

@@ -4,9 +4,9 @@
 /* exported loadPicture */
 "use strict";
 
-const MOST_PICTURED = 100000;
+const MAX_PICTURED = 100000;
 const GRID_ASPECT = 0.35; // rows for each column
-const MOST_BARS = 48;
+const MAX_BARS = 48;
 const CELL = 8; // canvas pixels
 
 const pictureForm = byId("picture");
@@ -92,7 +92,7 @@ function stepByKey(event) {
 function drawHistogram({ primes }) {
   const gaps = primes.slice(1).map((prime, index) => Number(prime - primes[index]));
   const longest = gaps.reduce((a, b) => Math.max(a, b), 0);
-  const width = 2 * Math.max(1, Math.ceil(longest / 2 / MOST_BARS));
+  const width = 2 * Math.max(1, Math.ceil(longest / 2 / MAX_BARS));
   const counts = new Array(Math.ceil(longest / width)).fill(0);
   for (const gap of gaps) {
     counts[Math.ceil(gap / width) - 1] += 1;
@@ -123,7 +123,7 @@ async function loadPicture() {
   const say = (textContent, className) => Object.assign(byId("picture-summary"), { textContent, className });
   const { lo, hi } = pictureForm.elements;
   say("Sieving…", "dim");
-  const path = pathOf("primes", [lo.value, hi.value], { limit: String(MOST_PICTURED) });
+  const path = pathOf("primes", [lo.value, hi.value], { limit: String(MAX_PICTURED) });
   const { reply, error } = await request(path, { signal }).catch((caught) => ({ error: caught }));
   if (signal.aborted) {
     return;

@@ -3,7 +3,7 @@
 /* exported QUERIES, pathOf, presentBatch */
 "use strict";
 
-const MOST_SHOWN = 5000;
+const MAX_SHOWN = 5000;
 
 const span = (reply) => `from ${grouped(reply.lo)} to ${grouped(reply.hi)}`;
 const product = (reply) => reply.factors.join(" × ") || "no prime factors";
@@ -12,9 +12,9 @@ const primeOf = (reply) => reply.prime;
 const countOf = (reply) => reply.count;
 
 function shown(items, describe, separator) {
-  const rest = items.length - MOST_SHOWN;
+  const rest = items.length - MAX_SHOWN;
   const cut = rest > 0 ? [`… and ${grouped(rest)} more, which the curl line gives`] : [];
-  return [...items.slice(0, MOST_SHOWN).map(describe), ...cut].join(separator) || "none";
+  return [...items.slice(0, MAX_SHOWN).map(describe), ...cut].join(separator) || "none";
 }
 
 function primeList(reply) {

@@ -3,7 +3,7 @@
 /* exported byId, element, grouped, duration, curlLine, request, setToken */
 "use strict";
 
-const MOST_REPLY_BYTES = 64 * 2 ** 20;
+const MAX_REPLY_BYTES = 64 * 2 ** 20;
 const BASE = new URL(".", location.href).href; // so that a proxy may add a prefix
 
 const byId = (id) => document.getElementById(id);
@@ -59,7 +59,7 @@ async function* pieces(response) {
   let size = 0;
   for (let piece = await reader.read(); !piece.done; piece = await reader.read()) {
     size += piece.value.length;
-    if (size > MOST_REPLY_BYTES) {
+    if (size > MAX_REPLY_BYTES) {
       await reader.cancel();
       throw new Error("The reply is too long for a page: set a limit, or use the curl line.");
     }

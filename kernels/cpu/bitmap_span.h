@@ -1,7 +1,7 @@
 // Consecutive words of the wheel-30 bitmap, and where in it they lie.
 #pragma once
 
-#include "portable.h"
+#include "kernels/math/portable.h"
 
 struct bitmap_span {
     uint64_t first, count;

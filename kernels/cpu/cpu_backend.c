@@ -1,6 +1,6 @@
 // The CPU back end's table of operations. Every task is wrapped here, so that steps are timed
 // and progress is kept steady in one place.
-#include "cpu_backend.h"
+#include "kernels/cpu/cpu_backend.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -9,10 +9,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cpu_formula.h"
-#include "host_memory.h"
-#include "large_primes.h"
-#include "monotonic.h"
+#include "kernels/cpu/formula/cpu_formula.h"
+#include "kernels/cpu/host_memory.h"
+#include "kernels/cpu/large_primes.h"
+#include "kernels/math/monotonic.h"
 
 enum { PLAIN_PIECE_WORDS = 2048, CACHE_LINE_WORDS = 8 };
 
@@ -161,7 +161,7 @@ static bool prepare_sieve(struct cpu_state *cpu) {
     if (!segment_sieve_open(&cpu->sieve, cpu->config.tile_bytes)) {
         return false;
     }
-    cpu->scan_sieve = segment_sieve_through(&cpu->sieve, LEAST_LARGE_PRIME);
+    cpu->scan_sieve = segment_sieve_through(&cpu->sieve, MIN_LARGE_PRIME);
     cpu->memory_used += cpu->sieve.prime_count * sizeof *cpu->sieve.primes;
     cpu->piece_words =
         min_u64(cpu->sieve.tile_words, cpu->config.simple_kernel ? PLAIN_PIECE_WORDS : UINT64_MAX);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backend.h"
+#include "kernels/backend.h"
 
 BEGIN_C_LINKAGE
 

@@ -1,10 +1,10 @@
 // Batches of independent questions about single numbers, spread over the workers.
 #include <stdlib.h>
 
-#include "cpu_state.h"
-#include "factor.h"
-#include "random_prime.h"
-#include "sweep.h"
+#include "kernels/cpu/cpu_state.h"
+#include "kernels/cpu/sweep.h"
+#include "kernels/math/factor.h"
+#include "kernels/math/random_prime.h"
 
 struct numbers_task {
     struct backend_task task;

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "host_memory.h"
-#include "sweep.h"
+#include "kernels/cpu/host_memory.h"
+#include "kernels/cpu/sweep.h"
 
 struct resident_task {
     struct backend_task task;

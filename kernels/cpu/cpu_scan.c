@@ -4,9 +4,9 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "sieve_cost.h"
-#include "tally.h"
-#include "window.h"
+#include "kernels/cpu/sieve_cost.h"
+#include "kernels/cpu/window.h"
+#include "kernels/math/tally.h"
 
 enum { LIST_STEP_WORDS = 1 << 17 };
 
@@ -28,7 +28,7 @@ struct scan_task {
 
 static bool needs_window(const struct scan_spec *spec) {
     return !spec->resident &&
-           (spec->goal == SCAN_LIST || spec->hi / LEAST_LARGE_PRIME >= LEAST_LARGE_PRIME);
+           (spec->goal == SCAN_LIST || spec->hi / MIN_LARGE_PRIME >= MIN_LARGE_PRIME);
 }
 
 static void reduce_piece(void *context, const uint32_t worker, const uint64_t first,
@@ -124,7 +124,7 @@ enum backend_status cpu_open_scan(struct cpu_state *cpu, const struct scan_spec 
     if (spec->resident && !cpu_resident_covers(cpu, end)) {
         return cpu_fail(BACKEND_FAILED, "the resident sieve does not reach %" PRIu64, spec->hi);
     }
-    if (spec->goal == SCAN_LIST && result->list_capacity < BACKEND_LEAST_LIST_CAPACITY) {
+    if (spec->goal == SCAN_LIST && result->list_capacity < BACKEND_MIN_LIST_CAPACITY) {
         return cpu_fail(BACKEND_FAILED, "a list of %zu places is too short", result->list_capacity);
     }
     struct scan_task *scan = malloc(sizeof *scan);

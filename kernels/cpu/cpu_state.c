@@ -1,9 +1,9 @@
-#include "cpu_state.h"
+#include "kernels/cpu/cpu_state.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "plain_sieve.h"
+#include "kernels/cpu/plain_sieve.h"
 
 static _Thread_local char last_error[BACKEND_TEXT_SIZE];
 

@@ -3,9 +3,9 @@
 
 #include <stdatomic.h>
 
-#include "backend.h"
-#include "segment_sieve.h"
-#include "worker_pool.h"
+#include "kernels/backend.h"
+#include "kernels/cpu/segment_sieve.h"
+#include "kernels/cpu/worker_pool.h"
 
 struct cpu_state {
     struct backend backend;
@@ -15,7 +15,7 @@ struct cpu_state {
 
     struct worker_pool *pool;
     struct segment_sieve sieve;
-    struct segment_sieve scan_sieve; // stops at LEAST_LARGE_PRIME
+    struct segment_sieve scan_sieve; // stops at MIN_LARGE_PRIME
     uint64_t piece_words;            // sieved by one worker at a time
     uint64_t *scratch; // a piece and a spare word for each worker, valid within one piece
     uint64_t scratch_stride;

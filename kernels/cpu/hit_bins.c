@@ -1,13 +1,13 @@
-#include "hit_bins.h"
+#include "kernels/cpu/hit_bins.h"
 
 #include <pthread.h>
 
-#include "wheel.h"
+#include "kernels/math/wheel.h"
 
 enum {
     REGION_BYTES = 256 << 10,
     REGION_BITS = REGION_BYTES * 8,
-    MOST_REGIONS = LARGEST_WINDOW_BYTES / REGION_BYTES,
+    MAX_REGIONS = LARGEST_WINDOW_BYTES / REGION_BYTES,
     REGION_HITS = REGION_BYTES / 8, // in all workers' bins together: eight to a cache line
     LOOKAHEAD = 32,                 // hits between a prefetch and its use
     LINE_HITS = 64 / sizeof(uint32_t),
@@ -18,8 +18,8 @@ struct hit_bin {
     uint32_t count, limit;
 };
 
-static pthread_mutex_t region_locks[MOST_REGIONS] = {
-    [0 ... MOST_REGIONS - 1] = PTHREAD_MUTEX_INITIALIZER,
+static pthread_mutex_t region_locks[MAX_REGIONS] = {
+    [0 ... MAX_REGIONS - 1] = PTHREAD_MUTEX_INITIALIZER,
 };
 
 static uint32_t region_count(const uint64_t window_words) {
@@ -33,7 +33,7 @@ static uint32_t bin_capacity(const uint32_t workers) {
 
 uint64_t hit_bins_words(const uint64_t window_words, const uint32_t workers) {
     return workers *
-           (MOST_REGIONS + (uint64_t)region_count(window_words) * bin_capacity(workers) / 2);
+           (MAX_REGIONS + (uint64_t)region_count(window_words) * bin_capacity(workers) / 2);
 }
 
 void hit_bins_start(struct hit_bins *bins, const struct bitmap_span window, const uint32_t workers,
@@ -43,12 +43,12 @@ void hit_bins_start(struct hit_bins *bins, const struct bitmap_span window, cons
                               .regions = region_count(window.count),
                               .capacity = bin_capacity(workers)};
     bins->bins = (struct hit_bin *)memory;
-    bins->hits = (uint32_t *)(memory + (size_t)workers * MOST_REGIONS);
+    bins->hits = (uint32_t *)(memory + (size_t)workers * MAX_REGIONS);
     for (size_t worker = 0; worker < workers; worker++) {
         for (uint32_t region = 0; region < bins->regions; region++) {
             // Bins fill at one rate. Emptying each early once keeps them from filling in one step.
             const uint32_t limit = bins->capacity - bins->capacity * region / bins->regions;
-            bins->bins[worker * MOST_REGIONS + region] = (struct hit_bin){0, limit};
+            bins->bins[worker * MAX_REGIONS + region] = (struct hit_bin){0, limit};
         }
     }
 }
@@ -67,7 +67,7 @@ static uint32_t *bin_hits(const struct hit_bins *bins, const size_t worker, cons
 }
 
 static void empty_bin(const struct hit_bins *bins, const size_t worker, const uint32_t region) {
-    struct hit_bin *bin = &bins->bins[worker * MOST_REGIONS + region];
+    struct hit_bin *bin = &bins->bins[worker * MAX_REGIONS + region];
     const uint32_t *hits = bin_hits(bins, worker, region);
     const uint32_t count = bin->count;
     uint64_t *words = bins->window.words;
@@ -82,7 +82,7 @@ static void empty_bin(const struct hit_bins *bins, const size_t worker, const ui
 
 void hit_bins_add(const struct hit_bins *bins, const uint32_t worker, const uint32_t *offsets,
                   const uint32_t count) {
-    struct hit_bin *own = &bins->bins[(size_t)worker * MOST_REGIONS];
+    struct hit_bin *own = &bins->bins[(size_t)worker * MAX_REGIONS];
     uint32_t *hits = bin_hits(bins, worker, 0);
     const size_t capacity = bins->capacity;
     for (uint32_t i = 0; i < count; i++) {

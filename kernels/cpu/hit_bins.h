@@ -2,7 +2,7 @@
 // worker sorts its hits by region of the window, and strikes a region only when it has thousands.
 #pragma once
 
-#include "bitmap_span.h"
+#include "kernels/cpu/bitmap_span.h"
 
 enum { LARGEST_WINDOW_BYTES = 128 << 20 }; // so that the offset of a number in it fits 32 bits
 

@@ -1,4 +1,4 @@
-#include "host_memory.h"
+#include "kernels/cpu/host_memory.h"
 
 #include <stdio.h>
 #include <stdlib.h>

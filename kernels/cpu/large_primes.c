@@ -1,11 +1,11 @@
 // A prime hits a window an unpredictable number of times, often none. So instead of a loop for
 // each prime there are loops without branches over a batch: every round moves each prime on to its
 // next multiple, and drops those that have left the window.
-#include "large_primes.h"
+#include "kernels/cpu/large_primes.h"
 
 #include <pthread.h>
 
-#include "wheel.h"
+#include "kernels/math/wheel.h"
 
 enum {
     BIG_WHEEL = 2 * 3 * 5 * 7 * 11, // multipliers that share a factor with it are skipped

@@ -2,9 +2,9 @@
 // keep a position for each. They stream past a window of many tiles instead.
 #pragma once
 
-#include "hit_bins.h"
+#include "kernels/cpu/hit_bins.h"
 
-enum { LEAST_LARGE_PRIME = 1 << 20 };
+enum { MIN_LARGE_PRIME = 1 << 20 };
 
 // Adds to the bins the multiples, in their window above 2^39, of each prime set in `primes`:
 // `count` words of the bitmap from word `first`. Multiples of 7 and 11 are left out.

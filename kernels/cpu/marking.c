@@ -2,9 +2,9 @@
 // round of eight stores with constant masks, repeated every p bytes, serves every prime. The
 // number of whole rounds depends on p alone and changes slowly, which the processor predicts; the
 // last, partial round sends its misses to spare bytes instead of branching.
-#include "marking.h"
+#include "kernels/cpu/marking.h"
 
-#include "vectors.h"
+#include "kernels/cpu/vectors.h"
 
 enum { BATCH = 32 };
 

@@ -1,7 +1,7 @@
 // The inner loops of the tuned sieve.
 #pragma once
 
-#include "segment_sieve.h"
+#include "kernels/cpu/segment_sieve.h"
 
 // Clears every multiple of the primes in [from, to), themselves included, in `length` bytes of the
 // bitmap from byte `first`. The eight bytes after those are scribbled on.

@@ -1,4 +1,4 @@
-#include "plain_sieve.h"
+#include "kernels/cpu/plain_sieve.h"
 
 #include <string.h>
 

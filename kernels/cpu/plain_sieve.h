@@ -2,8 +2,8 @@
 // code with the tuned sieve, which must match it bit for bit.
 #pragma once
 
-#include "bitmap_span.h"
-#include "segment_sieve.h"
+#include "kernels/cpu/bitmap_span.h"
+#include "kernels/cpu/segment_sieve.h"
 
 // As sieve_segment. Only the table of primes is read from `sieve`.
 void plain_sieve_segment(const struct segment_sieve *sieve, uint64_t first, uint64_t count,

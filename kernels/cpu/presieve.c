@@ -1,9 +1,9 @@
-#include "presieve.h"
+#include "kernels/cpu/presieve.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "vectors.h"
+#include "kernels/cpu/vectors.h"
 
 enum {
     STRIP_VECTORS = 8, // held in registers while every pattern is applied

@@ -2,7 +2,7 @@
 // with vector loads strikes them faster than one store for each multiple.
 #pragma once
 
-#include "segment_sieve.h"
+#include "kernels/cpu/segment_sieve.h"
 
 enum { PRESIEVED_PRIMES = 59 }; // 7 to 293
 

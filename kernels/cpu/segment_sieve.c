@@ -1,18 +1,18 @@
 // A tile is built a block at a time by the primes that strike a block often, then struck whole
 // by the rest, so that most stores land in the level 1 cache and all in level 2.
-#include "segment_sieve.h"
+#include "kernels/cpu/segment_sieve.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "marking.h"
-#include "presieve.h"
-#include "roots.h"
-#include "vectors.h"
+#include "kernels/cpu/marking.h"
+#include "kernels/cpu/presieve.h"
+#include "kernels/cpu/vectors.h"
+#include "kernels/math/roots.h"
 
 enum {
     KIB = 1024,
-    LEAST_ROUNDS_IN_BLOCK = 3, // primes with fewer are left to the tile
+    MIN_ROUNDS_IN_BLOCK = 3, // primes with fewer are left to the tile
 };
 
 // The end of the sieving primes that are at most `bound`.
@@ -57,7 +57,7 @@ static void sieve_tile(const struct segment_sieve *sieve, const uint64_t first,
     const uint64_t largest = max_u64(root, sieve->primes[PRESIEVED_PRIMES - 1].prime);
     const struct sieving_prime *small = sieve->primes + PRESIEVED_PRIMES;
     const struct sieving_prime *medium =
-        primes_through(sieve, min_u64(largest, sieve->block_words * 8 / LEAST_ROUNDS_IN_BLOCK));
+        primes_through(sieve, min_u64(largest, sieve->block_words * 8 / MIN_ROUNDS_IN_BLOCK));
     medium = medium < small ? small : medium;
     for (uint32_t at = 0; at < count; at += sieve->block_words) {
         const uint32_t length = (uint32_t)min_u64(sieve->block_words, count - at) * 8;

@@ -2,7 +2,7 @@
 // calls, so any threads may sieve any stretches in any order.
 #pragma once
 
-#include "wheel.h"
+#include "kernels/math/wheel.h"
 
 enum { SEGMENT_PRIME_BOUND = 1 << 22 };
 

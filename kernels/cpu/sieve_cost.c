@@ -1,8 +1,8 @@
 // The constants were measured on one core of a 2.4 GHz server.
-#include "sieve_cost.h"
+#include "kernels/cpu/sieve_cost.h"
 
-#include "large_primes.h"
-#include "roots.h"
+#include "kernels/cpu/large_primes.h"
+#include "kernels/math/roots.h"
 
 static const double TILE_MARK_SECONDS = 0.6e-9;
 static const double TILE_PRIME_SECONDS = 5e-9;
@@ -22,7 +22,7 @@ static double marks_between(const double low, const double high, const uint64_t 
 
 double segment_cost(const struct cpu_state *cpu, const uint64_t end, const uint64_t words) {
     const double root = (double)square_root(last_number_before(end));
-    const double bound = fmin(fmax(root, 300), LEAST_LARGE_PRIME);
+    const double bound = fmin(fmax(root, 300), MIN_LARGE_PRIME);
     const double tiles = (double)divide_up(words, cpu->piece_words);
     // Presieving costs about what marking from 100 to 300 would.
     return marks_between(100, bound, words) * TILE_MARK_SECONDS *
@@ -32,10 +32,10 @@ double segment_cost(const struct cpu_state *cpu, const uint64_t end, const uint6
 
 double large_prime_cost(const struct cpu_state *cpu, const uint64_t words,
                         const uint64_t primes_end) {
-    const double bound = fmax((double)primes_end * WORD_NUMBERS, LEAST_LARGE_PRIME);
+    const double bound = fmax((double)primes_end * WORD_NUMBERS, MIN_LARGE_PRIME);
     const double seconds =
-        marks_between(LEAST_LARGE_PRIME, bound, words) * WINDOW_MARK_SECONDS +
-        (primes_below(bound) - primes_below(LEAST_LARGE_PRIME)) * WINDOW_PRIME_SECONDS;
+        marks_between(MIN_LARGE_PRIME, bound, words) * WINDOW_MARK_SECONDS +
+        (primes_below(bound) - primes_below(MIN_LARGE_PRIME)) * WINDOW_PRIME_SECONDS;
     return seconds * (cpu->config.simple_kernel ? PLAIN_WINDOW_SLOWDOWN : 1);
 }
 

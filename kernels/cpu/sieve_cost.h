@@ -1,9 +1,9 @@
 // What sieving costs one core, in seconds. It sizes pieces, weighs progress and feeds the planner.
 #pragma once
 
-#include "cpu_state.h"
+#include "kernels/cpu/cpu_state.h"
 
-// Sieving `words` words that end before word `end`, by the primes below LEAST_LARGE_PRIME.
+// Sieving `words` words that end before word `end`, by the primes below MIN_LARGE_PRIME.
 double segment_cost(const struct cpu_state *cpu, uint64_t end, uint64_t words);
 
 // Striking a window of `words` words with the large primes before word `primes_end`.

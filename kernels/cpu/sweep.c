@@ -1,9 +1,9 @@
-#include "sweep.h"
+#include "kernels/cpu/sweep.h"
 
 #include <stdatomic.h>
 
-#include "monotonic.h"
-#include "portable.h"
+#include "kernels/math/monotonic.h"
+#include "kernels/math/portable.h"
 
 static const double STEP_SECONDS = 0.004;
 static const double LONGEST_STEP_SECONDS = 0.012;

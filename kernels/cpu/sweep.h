@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "worker_pool.h"
+#include "kernels/cpu/worker_pool.h"
 
 struct sweep {
     uint64_t next, end; // after a step, every item before `next` is finished

@@ -1,7 +1,7 @@
 // One body of code, compiled twice: for any processor, and for AVX2 where the processor has it.
 #pragma once
 
-#include "portable.h"
+#include "kernels/math/portable.h"
 
 // A function to be compiled into each of its callers, with that caller's instructions.
 #define VECTOR_BODY static inline __attribute__((always_inline))

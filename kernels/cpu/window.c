@@ -1,16 +1,16 @@
-#include "window.h"
+#include "kernels/cpu/window.h"
 
 #include <string.h>
 
-#include "host_memory.h"
-#include "plain_sieve.h"
-#include "roots.h"
-#include "sieve_cost.h"
+#include "kernels/cpu/host_memory.h"
+#include "kernels/cpu/plain_sieve.h"
+#include "kernels/cpu/sieve_cost.h"
+#include "kernels/math/roots.h"
 
 enum {
     SHARED_BUDGET_BYTES = 2 * LARGEST_WINDOW_BYTES, // a scan takes at most half of what is left
     ASSURED_BYTES = 1 << 20,                        // but gets this much however many are open
-    FIRST_LARGE_WORD = LEAST_LARGE_PRIME / WORD_NUMBERS,
+    FIRST_LARGE_WORD = MIN_LARGE_PRIME / WORD_NUMBERS,
     ROOT_NUMBERS_PER_WORD = 32, // so that a pass over the large primes costs less than their marks
     PIECES_PER_WORKER = 4,
     PIECE_REGIONS = 8,
@@ -21,7 +21,7 @@ static const double PIECE_SECONDS = 0.001;
 // The end of the words that hold the large primes needed before word `end`.
 static uint64_t large_primes_end(const uint64_t end) {
     const uint64_t root = square_root(last_number_before(end));
-    return root < LEAST_LARGE_PRIME ? FIRST_LARGE_WORD : root / WORD_NUMBERS + 1;
+    return root < MIN_LARGE_PRIME ? FIRST_LARGE_WORD : root / WORD_NUMBERS + 1;
 }
 
 uint64_t window_wanted_words(const struct cpu_state *cpu, const uint64_t left, const uint64_t end) {

@@ -1,10 +1,10 @@
 // A stretch of finished bitmap, built over several steps. Scans need one to list in order, and
-// wherever primes above LEAST_LARGE_PRIME must strike.
+// wherever primes above MIN_LARGE_PRIME must strike.
 #pragma once
 
-#include "cpu_state.h"
-#include "large_primes.h"
-#include "sweep.h"
+#include "kernels/cpu/cpu_state.h"
+#include "kernels/cpu/large_primes.h"
+#include "kernels/cpu/sweep.h"
 
 struct window {
     struct cpu_state *cpu;

@@ -1,5 +1,5 @@
 // Calls are claimed rather than assigned, so a run never waits for a thread that is slow to wake.
-#include "worker_pool.h"
+#include "kernels/cpu/worker_pool.h"
 
 #include <pthread.h>
 #include <signal.h>

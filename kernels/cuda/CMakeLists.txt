@@ -18,7 +18,6 @@ endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.c *.cu)
 add_library(primed_cuda STATIC ${sources})
-target_include_directories(primed_cuda PUBLIC .)
 target_link_libraries(primed_cuda PUBLIC primed_seam
                       PRIVATE primed_formula CUDA::cudart_static Threads::Threads)
 set_target_properties(primed_cuda PROPERTIES CUDA_STANDARD 17 CUDA_RUNTIME_LIBRARY None)

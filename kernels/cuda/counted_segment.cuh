@@ -5,9 +5,9 @@
 // that one lane sums. So a question costs three loads, and crossing out a survivor two atomics.
 #pragma once
 
-#include "formula_terms.h"
-#include "planar.cuh"
-#include "warp_queue.cuh"
+#include "kernels/cuda/formula_terms.h"
+#include "kernels/cuda/planar.cuh"
+#include "kernels/cuda/warp_queue.cuh"
 
 class counted_segment {
   public:

@@ -1,11 +1,11 @@
 // Opens the CUDA back end and fills the seam's table.
-#include "cuda_backend.h"
+#include "kernels/cuda/cuda_backend.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "formula_terms.h"
-#include "gpu_task.h"
+#include "kernels/cuda/formula_terms.h"
+#include "kernels/cuda/gpu_task.h"
 
 static void close_backend(struct backend *seam) {
     struct cuda_backend *backend = cuda_backend_of(seam);

@@ -3,11 +3,11 @@
 //
 // Most of these primes miss the window. So a warp first only finds the multiples that hit it, and
 // queues them; it marks them 32 at a time, with every lane busy.
-#include "montgomery.h"
-#include "planar.cuh"
-#include "reciprocal.h"
-#include "tile_sieve.h"
-#include "warp_queue.cuh"
+#include "kernels/cuda/planar.cuh"
+#include "kernels/cuda/tile_sieve.h"
+#include "kernels/cuda/warp_queue.cuh"
+#include "kernels/formula/reciprocal.h"
+#include "kernels/math/montgomery.h"
 
 namespace {
 

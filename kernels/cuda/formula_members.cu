@@ -1,7 +1,7 @@
 // The tables that the terms share: those that depend on no x, and the set M of one run.
-#include "formula_terms.h"
-#include "montgomery.h"
-#include "planar.cuh"
+#include "kernels/cuda/formula_terms.h"
+#include "kernels/cuda/planar.cuh"
+#include "kernels/math/montgomery.h"
 
 namespace {
 

@@ -1,8 +1,8 @@
 // Takes Gourdon's method through its terms, a slice a step. The sums stay on the device.
-#include "easy_leaves.h"
-#include "formula_terms.h"
-#include "gpu_task.h"
-#include "hard_leaves.h"
+#include "kernels/cuda/formula_terms.h"
+#include "kernels/cuda/gpu_task.h"
+#include "kernels/formula/easy_leaves.h"
+#include "kernels/formula/hard_leaves.h"
 
 enum stage { STAGE_PLAN, STAGE_MEMBERS, STAGE_EASY, STAGE_B, STAGE_HARD, STAGES };
 

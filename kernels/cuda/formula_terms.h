@@ -2,11 +2,11 @@
 // Each call adds one slice of its term to the sums on the device.
 #pragma once
 
-#include "formula_plan.h"
-#include "hard_slices.h"
-#include "page_window.h"
-#include "phi_tiny.h"
-#include "prime_list.h"
+#include "kernels/cuda/hard_slices.h"
+#include "kernels/cuda/page_window.h"
+#include "kernels/cuda/prime_list.h"
+#include "kernels/formula/formula_plan.h"
+#include "kernels/formula/phi_tiny.h"
 
 BEGIN_C_LINKAGE
 

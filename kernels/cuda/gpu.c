@@ -1,4 +1,4 @@
-#include "gpu.h"
+#include "kernels/cuda/gpu.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -7,7 +7,7 @@
 #include <cuda_runtime_api.h>
 #include <pthread.h>
 
-#include "backend.h"
+#include "kernels/backend.h"
 
 BEGIN_C_LINKAGE
 

@@ -1,4 +1,4 @@
-#include "gpu_task.h"
+#include "kernels/cuda/gpu_task.h"
 
 #include <stdlib.h>
 

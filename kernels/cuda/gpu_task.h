@@ -1,8 +1,8 @@
 // What all tasks of the CUDA back end share: the back end's parts, and the frame of a step.
 #pragma once
 
-#include "page_readers.h"
-#include "sieve_source.h"
+#include "kernels/cuda/page_readers.h"
+#include "kernels/cuda/sieve_source.h"
 
 // Kinds of work with a speed of their own, besides sieving and reading the bitmap.
 enum pace_kind { PACE_TESTS, PACE_MEMBERS, PACE_EASY_LEAVES, PACE_HARD_LEAVES, PACE_KINDS };

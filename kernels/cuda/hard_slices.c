@@ -1,13 +1,13 @@
-#include "hard_slices.h"
+#include "kernels/cuda/hard_slices.h"
 
-#include "hard_leaves.h"
-#include "pace.h"
-#include "prime_list.h"
+#include "kernels/cuda/pace.h"
+#include "kernels/cuda/prime_list.h"
+#include "kernels/formula/hard_leaves.h"
 
 // Slots of M that one warp may have to look at: it takes some 10 ms over this many.
-#define MOST_SEGMENT_SLOTS 8e5
+#define MAX_SEGMENT_SLOTS 8e5
 // Where all the slots are fewer than that, they are spread over so many waves of warps.
-#define LEAST_WAVES 1.5
+#define MIN_WAVES 1.5
 
 uint64_t hard_end_word(const struct formula_plan *plan) {
     return hard_last_argument(plan) / RANK_NUMBERS + 1;
@@ -41,12 +41,12 @@ static struct hard_run run_at(const struct formula_plan *plan, const struct hard
 
     const double all_slots =
         8 * first_leaf_word(plan) * slots_in_word(plan, 2 * first_leaf_word(plan));
-    const double slots = fmin(all_slots / shape.warps / LEAST_WAVES, MOST_SEGMENT_SLOTS);
+    const double slots = fmin(all_slots / shape.warps / MIN_WAVES, MAX_SEGMENT_SLOTS);
     const double fills_card = (double)hard_end_word(plan) / shape.warps;
     const double words =
         fmin(fmin(fmin(slots / (density + 1e-9), fills_card), length), shape.most_words);
 
-    struct hard_run run = {word, (uint32_t)fmax(words, HARD_LEAST_WORDS) / 4 * 4, 0};
+    struct hard_run run = {word, (uint32_t)fmax(words, HARD_MIN_WORDS) / 4 * 4, 0};
     run.segments = (uint32_t)fmin(ceil(length / run.words), INT32_MAX);
     *segment_cost = primes_about(last_sieving_prime(plan, middle)) * 1.3e-10 +
                     run.words * (4e-11 + density * 3e-12);

@@ -4,11 +4,11 @@
 // so segments are short there and as long as shared memory allows elsewhere.
 #pragma once
 
-#include "formula_plan.h"
+#include "kernels/formula/formula_plan.h"
 
 BEGIN_C_LINKAGE
 
-enum { HARD_SLICE_RUNS = 48, HARD_LEAST_WORDS = 16 };
+enum { HARD_SLICE_RUNS = 48, HARD_MIN_WORDS = 16 };
 
 // Consecutive segments of one length. Words here have 32 bits, and lengths are multiples of 4.
 struct hard_run {

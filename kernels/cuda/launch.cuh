@@ -3,7 +3,7 @@
 
 #include <cuda_runtime.h>
 
-#include "gpu.h"
+#include "kernels/cuda/gpu.h"
 
 #define DEVICE_INLINE static __device__ __forceinline__
 

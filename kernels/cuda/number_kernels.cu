@@ -1,7 +1,7 @@
-#include "number_kernels.h"
+#include "kernels/cuda/number_kernels.h"
 
-#include "launch.cuh"
-#include "random_prime.h"
+#include "kernels/cuda/launch.cuh"
+#include "kernels/math/random_prime.h"
 
 namespace {
 

@@ -1,8 +1,8 @@
 // Questions about single numbers, a thread to each. All pointers are to device memory.
 #pragma once
 
-#include "factor.h"
-#include "gpu.h"
+#include "kernels/cuda/gpu.h"
+#include "kernels/math/factor.h"
 
 BEGIN_C_LINKAGE
 

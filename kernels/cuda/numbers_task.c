@@ -1,6 +1,6 @@
 // Batches of independent numbers, a chunk at a time.
-#include "gpu_task.h"
-#include "number_kernels.h"
+#include "kernels/cuda/gpu_task.h"
+#include "kernels/cuda/number_kernels.h"
 
 // Factoring keeps a state for each number of its chunk, so the chunk is what bounds a launch:
 // this many for each multiprocessor take a few milliseconds a round.

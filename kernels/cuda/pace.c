@@ -1,4 +1,4 @@
-#include "pace.h"
+#include "kernels/cuda/pace.h"
 
 #include <math.h>
 
@@ -10,8 +10,8 @@
 // Without the ceiling, a delay that no size shortens, as on a shared card, would shrink slices to
 // nothing.
 #define FIRST_SLOWNESS 2.0
-#define LEAST_SLOWNESS 0.6
-#define MOST_SLOWNESS 16.0
+#define MIN_SLOWNESS 0.6
+#define MAX_SLOWNESS 16.0
 
 // The most that one slice moves the estimates, so that a stall does not get queries refused.
 #define ESTIMATE_STEP 1.2
@@ -41,8 +41,8 @@ void pace_end(struct pace *pace, struct gpu *gpu, const double model_seconds) {
     }
     // Slow down at once, but speed up by steps.
     const double measured = (gpu->busy_seconds - pace->started) / model_seconds;
-    pace->slowdown = clamp(fmax(measured, pace->slowdown / 2), slowdown_at(gpu, LEAST_SLOWNESS),
-                           slowdown_at(gpu, MOST_SLOWNESS));
+    pace->slowdown = clamp(fmax(measured, pace->slowdown / 2), slowdown_at(gpu, MIN_SLOWNESS),
+                           slowdown_at(gpu, MAX_SLOWNESS));
     pthread_mutex_lock(&gpu->lock);
     pace->usual_slowdown = clamp(pace->slowdown, pace->usual_slowdown / ESTIMATE_STEP,
                                  pace->usual_slowdown * ESTIMATE_STEP);

@@ -4,7 +4,7 @@
 // many real seconds one of those takes on this card.
 #pragma once
 
-#include "gpu.h"
+#include "kernels/cuda/gpu.h"
 
 BEGIN_C_LINKAGE
 

@@ -1,4 +1,4 @@
-#include "page_readers.h"
+#include "kernels/cuda/page_readers.h"
 
 #include <stdatomic.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 // waits neither for a running kernel nor for another thread's look-up.
 #pragma once
 
-#include "gpu.h"
+#include "kernels/cuda/gpu.h"
 
 enum { PAGE_READERS = 16 };
 

@@ -2,7 +2,7 @@
 // Every query on the GPU is a loop that takes the next window and reduces it.
 #pragma once
 
-#include "gpu.h"
+#include "kernels/cuda/gpu.h"
 
 struct window {
     uint64_t first_page;

@@ -6,8 +6,8 @@
 // A set bit is a composite. Transposing a row gives 32 words of the ordinary bitmap.
 #pragma once
 
-#include "launch.cuh"
-#include "tile_sieve.h"
+#include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/tile_sieve.h"
 
 constexpr uint32_t STEP_NUMBERS = 120;
 constexpr uint32_t ROW_NUMBERS = WARP * STEP_NUMBERS;

@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-#include "gpu.h"
-#include "rank_table.h"
+#include "kernels/cuda/gpu.h"
+#include "kernels/formula/rank_table.h"
 
 BEGIN_C_LINKAGE
 

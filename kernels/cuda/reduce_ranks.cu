@@ -1,6 +1,6 @@
 // Reductions that give each selected number its rank, and the lists that ranks make possible.
 // A warp takes a page.
-#include "selection.cuh"
+#include "kernels/cuda/selection.cuh"
 
 namespace {
 

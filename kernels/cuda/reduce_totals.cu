@@ -1,5 +1,5 @@
 // Reductions that leave a few numbers: counts, sums and gaps.
-#include "selection.cuh"
+#include "kernels/cuda/selection.cuh"
 
 namespace {
 

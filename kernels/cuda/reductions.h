@@ -1,13 +1,13 @@
 // What the GPU can make of a window: totals, gaps, ranks and lists of its selected numbers.
 #pragma once
 
-#include "page_window.h"
-#include "prime_list.h"
+#include "kernels/cuda/page_window.h"
+#include "kernels/cuda/prime_list.h"
 
 BEGIN_C_LINKAGE
 
 // Keeps word indexes in 32 bits, and the sums of one window in 64.
-enum { MOST_WINDOW_PAGES = 1 << 20 };
+enum { MAX_WINDOW_PAGES = 1 << 20 };
 
 struct selection {
     struct window window;

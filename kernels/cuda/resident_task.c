@@ -1,5 +1,5 @@
 // Sieves the resident bitmap, ranks its pages, and mirrors the ranks on the host.
-#include "gpu_task.h"
+#include "kernels/cuda/gpu_task.h"
 
 struct resident_task {
     struct gpu_task base;

@@ -1,11 +1,11 @@
 // A scan: each step takes the next window of the range and reduces it. Nothing stays on the device
 // between steps, so an open scan, even a paused one, holds no GPU memory.
-#include "gpu_task.h"
-#include "tally.h"
+#include "kernels/cuda/gpu_task.h"
+#include "kernels/math/tally.h"
 
 enum {
     FIRST_GAP_PAGES = 2048, // by their end a record gap is longer than a word, and most are skipped
-    MOST_LIST_PAGES = 2048,
+    MAX_LIST_PAGES = 2048,
 };
 
 struct scan_task {
@@ -81,12 +81,12 @@ static uint32_t add_gaps(struct scan_task *task) {
 static uint32_t list_next(struct scan_task *task) {
     struct sieve_source *source = source_of(task);
     struct scan_result *result = task->result;
-    uint64_t *list = (uint64_t *)source->workspace.start + MOST_LIST_PAGES * PAGE_WORDS;
+    uint64_t *list = (uint64_t *)source->workspace.start + MAX_LIST_PAGES * PAGE_WORDS;
     const uint64_t room = min_u64(result->list_capacity, source->workspace.bytes / sizeof *list -
-                                                             MOST_LIST_PAGES * PAGE_WORDS);
+                                                             MAX_LIST_PAGES * PAGE_WORDS);
     const struct selection selection =
-        take_window(task, items_within((double)room, task->listed_per_page, MOST_LIST_PAGES));
-    uint64_t ranks[MOST_LIST_PAGES + 1];
+        take_window(task, items_within((double)room, task->listed_per_page, MAX_LIST_PAGES));
+    uint64_t ranks[MAX_LIST_PAGES + 1];
     uint32_t pages = selection.window.pages;
     rank_pages(source->gpu, &selection, 0, scratch_of(task));
     gpu_download(source->gpu, ranks, scratch_of(task), (pages + 1) * sizeof *ranks);
@@ -158,7 +158,7 @@ double cuda_scan_seconds(struct backend *seam, const struct scan_spec *spec) {
     }
     if (spec->goal == SCAN_LIST) {
         const bool filtered = spec->tuplet != 0 || spec->modulus != 0;
-        seconds += pages / MOST_LIST_PAGES * step_seconds +
+        seconds += pages / MAX_LIST_PAGES * step_seconds +
                    (filtered ? 0 : width / log((double)spec->hi) * listed_seconds);
     }
     return seconds;

@@ -1,8 +1,8 @@
 // The device's loop over the parts in scan.h: reads a window's words, and selects their bits.
 #pragma once
 
-#include "launch.cuh"
-#include "reductions.h"
+#include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/reductions.h"
 
 // Every thread of the block constructs one, before any returns. A thread then reads words at a
 // constant stride, which lets it follow a residue class without dividing.

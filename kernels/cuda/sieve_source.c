@@ -1,7 +1,7 @@
-#include "sieve_source.h"
+#include "kernels/cuda/sieve_source.h"
 
-#include "roots.h"
-#include "simple_sieve.h"
+#include "kernels/cuda/simple_sieve.h"
+#include "kernels/math/roots.h"
 
 enum {
     PRIMES_BELOW_2_32 = 203280221,
@@ -10,8 +10,8 @@ enum {
     SEED_GROUPS = SMALL_PRIMES / PRIME_GROUP + 1,
 };
 
-#define LEAST_WORKSPACE (UINT64_C(16) << 20)
-#define MOST_WORKSPACE (UINT64_C(232) << 20)
+#define MIN_WORKSPACE (UINT64_C(16) << 20)
+#define MAX_WORKSPACE (UINT64_C(232) << 20)
 
 // The primes below 2^16 come from the host. They can sieve all the others.
 static void seed_list(struct sieve_source *source) {
@@ -51,7 +51,7 @@ void source_open(struct sieve_source *source, struct gpu *gpu,
     pace_init(&source->read_pace, gpu);
 
     const uint64_t share =
-        min_u64(max_u64(gpu->info.memory_free / 32, LEAST_WORKSPACE), MOST_WORKSPACE);
+        min_u64(max_u64(gpu->info.memory_free / 32, MIN_WORKSPACE), MAX_WORKSPACE);
     const uint64_t pages = share / PAGE_BYTES;
     source->workspace = gpu_allocate(gpu, pages * PAGE_BYTES, "allocating the workspace");
     source->window_ranks = gpu_allocate(gpu, (pages + 1) * sizeof(uint64_t), "allocating ranks");
@@ -141,7 +141,7 @@ static uint32_t slice_pages(const struct sieve_source *source, const double budg
 static struct window run_sieve(struct sieve_source *source, struct sieve_order order,
                                const uint64_t wanted) {
     struct window *window = &order.window;
-    uint64_t most = min_u64(wanted, MOST_WINDOW_PAGES);
+    uint64_t most = min_u64(wanted, MAX_WINDOW_PAGES);
     const uint64_t root = square_root(last_number_of_pages(window->first_page, most));
     // Far primes need room for their marks. This errs on the side of giving it.
     const bool needs_words = source->simple || order.count == NULL ||
@@ -185,7 +185,7 @@ struct window source_count(struct sieve_source *source, const uint64_t first_pag
 
 struct window source_read(struct sieve_source *source, const uint64_t first_page,
                           const uint64_t pages) {
-    const uint64_t most = min_u64(pages, source->capped ? source->window_pages : MOST_WINDOW_PAGES);
+    const uint64_t most = min_u64(pages, source->capped ? source->window_pages : MAX_WINDOW_PAGES);
     const double budget = pace_begin(&source->read_pace, source->gpu);
     return (struct window){first_page, (uint32_t)items_within(budget, source_read_cost(1), most),
                            (uint64_t *)source->resident.start + first_page * PAGE_WORDS};

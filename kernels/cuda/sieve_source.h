@@ -1,9 +1,9 @@
 // Where windows come from: the resident bitmap, or either sieve with the primes that it needs.
 #pragma once
 
-#include "pace.h"
-#include "reductions.h"
-#include "tile_sieve.h"
+#include "kernels/cuda/pace.h"
+#include "kernels/cuda/reductions.h"
+#include "kernels/cuda/tile_sieve.h"
 
 BEGIN_C_LINKAGE
 

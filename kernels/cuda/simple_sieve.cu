@@ -1,6 +1,6 @@
-#include "simple_sieve.h"
+#include "kernels/cuda/simple_sieve.h"
 
-#include "launch.cuh"
+#include "kernels/cuda/launch.cuh"
 
 namespace {
 

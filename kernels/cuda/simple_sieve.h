@@ -2,8 +2,8 @@
 // It shares no marking code with the tuned sieve, and must give the same bits.
 #pragma once
 
-#include "page_window.h"
-#include "prime_list.h"
+#include "kernels/cuda/page_window.h"
+#include "kernels/cuda/prime_list.h"
 
 BEGIN_C_LINKAGE
 

@@ -1,10 +1,10 @@
 // A and C: sums of pi(u / q), with u = x / p. A block takes a tile of neighbouring p by
 // neighbouring q, whose arguments lie close together, so most look-ups stay in the L1 cache.
-#include "easy_leaves.h"
-#include "formula_terms.h"
-#include "launch.cuh"
-#include "reciprocal.h"
-#include "reductions.h"
+#include "kernels/cuda/formula_terms.h"
+#include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/reductions.h"
+#include "kernels/formula/easy_leaves.h"
+#include "kernels/formula/reciprocal.h"
 
 namespace {
 

@@ -1,6 +1,6 @@
 // B: a warp ranks the words of one page, and answers pi(x / p) for every p that lands in it.
-#include "formula_terms.h"
-#include "selection.cuh"
+#include "kernels/cuda/formula_terms.h"
+#include "kernels/cuda/selection.cuh"
 
 // The index of the first prime in (y, sqrt] for which x / p is below n.
 DEVICE_INLINE uint32_t first_prime_below(const formula_run &run, const uint64_t n) {

@@ -1,9 +1,9 @@
 // D: each warp sieves one segment through all its levels, and answers the leaves that fall in it
 // as if the sieve began there. Two small kernels then add what the earlier segments contribute.
-#include "counted_segment.cuh"
-#include "hard_leaves.h"
-#include "reciprocal.h"
-#include "warp_queue.cuh"
+#include "kernels/cuda/counted_segment.cuh"
+#include "kernels/cuda/warp_queue.cuh"
+#include "kernels/formula/hard_leaves.h"
+#include "kernels/formula/reciprocal.h"
 
 namespace {
 

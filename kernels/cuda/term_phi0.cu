@@ -1,6 +1,6 @@
 // Phi0: one thread for each member of M.
-#include "formula_terms.h"
-#include "launch.cuh"
+#include "kernels/cuda/formula_terms.h"
+#include "kernels/cuda/launch.cuh"
 
 static __global__ void sum_phi0(const formula_run run, const uint32_t from, const uint32_t to) {
     uint64_t sum = 0;

@@ -1,7 +1,7 @@
 // Sigma: one thread for each prime in (x_star, cbrt].
-#include "formula_terms.h"
-#include "launch.cuh"
-#include "sigma.h"
+#include "kernels/cuda/formula_terms.h"
+#include "kernels/cuda/launch.cuh"
+#include "kernels/formula/sigma.h"
 
 static __global__ void sum_sigma(const formula_run run) {
     uint64_t sum = grid_thread() == 0 ? sigma_closed_forms(&run.plan, run.list.ranks) : 0;

@@ -1,7 +1,7 @@
 // The three ways in which a block marks its tile. tile_sieve.h says which primes take which.
 #pragma once
 
-#include "planar.cuh"
+#include "kernels/cuda/planar.cuh"
 
 // A warp or class prime. The first step that it marks in the class of residue r, in tile t of the
 // launch, is the fraction start + r * per_residue + t * per_tile of p. See fraction_of.

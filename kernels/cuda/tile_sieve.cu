@@ -1,6 +1,6 @@
-#include "tile_sieve.h"
+#include "kernels/cuda/tile_sieve.h"
 
-#include "tile_marking.cuh"
+#include "kernels/cuda/tile_marking.cuh"
 
 namespace {
 

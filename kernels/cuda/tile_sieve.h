@@ -7,8 +7,8 @@
 //   far primes      would mostly miss it, so far_primes.cu marks them in device memory beforehand
 #pragma once
 
-#include "page_window.h"
-#include "prime_list.h"
+#include "kernels/cuda/page_window.h"
+#include "kernels/cuda/prime_list.h"
 
 BEGIN_C_LINKAGE
 

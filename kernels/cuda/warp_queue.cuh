@@ -1,7 +1,7 @@
 // Gathers items that only some lanes have, so that the warp can work on them 32 at a time.
 #pragma once
 
-#include "launch.cuh"
+#include "kernels/cuda/launch.cuh"
 
 // The whole warp calls each method. `work(item)` runs once for every item added.
 class warp_queue {

@@ -4,9 +4,9 @@
 // primes q, in A and C alike. Every such argument lies in [23, sqrt(x)], and every q is at most y.
 #pragma once
 
-#include "formula_plan.h"
-#include "rank_table.h"
-#include "roots.h"
+#include "kernels/formula/formula_plan.h"
+#include "kernels/formula/rank_table.h"
+#include "kernels/math/roots.h"
 
 // A level's share is `constant`, plus pi(u / primes[i]) for each i in [from, to), plus the same
 // for each i in [twice_from, twice_to). The runs may overlap; an empty one has from == to.

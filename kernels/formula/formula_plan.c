@@ -1,6 +1,6 @@
-#include "formula_plan.h"
+#include "kernels/formula/formula_plan.h"
 
-#include "roots.h"
+#include "kernels/math/roots.h"
 
 static uint32_t clamp(const uint64_t value, const uint64_t least, const uint64_t most) {
     return (uint32_t)min_u64(max_u64(value, least), most);
@@ -8,7 +8,7 @@ static uint32_t clamp(const uint64_t value, const uint64_t least, const uint64_t
 
 bool formula_plan_make(struct formula_plan *plan, const uint64_t x, const uint64_t y,
                        const uint64_t z) {
-    if (x < FORMULA_LEAST_X) {
+    if (x < FORMULA_MIN_X) {
         return false;
     }
     plan->x = x;

@@ -4,14 +4,14 @@
 // first prime above n. "Level" j belongs to p_j. Sums wrap mod 2^64.
 #pragma once
 
-#include "portable.h"
+#include "kernels/math/portable.h"
 
 BEGIN_C_LINKAGE
 
 enum {
     FORMULA_K = 8,               // levels that phi_tiny covers
     FORMULA_K_PRIME = 19,        // p_k
-    FORMULA_LEAST_X = 130321,    // 19^4: from here every y and z allow k = 8
+    FORMULA_MIN_X = 130321,      // 19^4: from here every y and z allow k = 8
     FORMULA_LARGEST_Z = 1 << 28, // bounds the tables, and keeps reciprocal division exact
 };
 
@@ -29,7 +29,7 @@ struct formula_tuning {
     double alpha_y, alpha_z;
 };
 
-// Clamps y and z to their valid range. False if x is below FORMULA_LEAST_X.
+// Clamps y and z to their valid range. False if x is below FORMULA_MIN_X.
 bool formula_plan_make(struct formula_plan *plan, uint64_t x, uint64_t y, uint64_t z);
 
 // The same, but a y or z of 0 comes from the tuning: with `second_opinion`, well away from it.

@@ -2,8 +2,8 @@
 // when it has removed the multiples of p_1 to p_(j-1).
 #pragma once
 
-#include "formula_plan.h"
-#include "roots.h"
+#include "kernels/formula/formula_plan.h"
+#include "kernels/math/roots.h"
 
 // A level's leaves have the argument u / m, for m in (above, through]: the members of M with no
 // prime factor up to p while p <= sqrt_z, and after that the primes. above <= through <= z.

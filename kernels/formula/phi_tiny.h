@@ -1,7 +1,7 @@
 // phi(n, 8), the count of numbers in [1, n] with no prime factor up to 19, in constant time.
 #pragma once
 
-#include "wheel.h"
+#include "kernels/math/wheel.h"
 
 enum {
     PHI_PERIOD = 2 * 3 * 5 * 7 * 11 * 13,

@@ -1,7 +1,7 @@
 // pi(n) in one load and one popcount, for n below 2^32.
 #pragma once
 
-#include "wheel.h"
+#include "kernels/math/wheel.h"
 
 enum { RANK_NUMBERS = 120 };
 

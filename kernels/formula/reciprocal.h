@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "portable.h"
+#include "kernels/math/portable.h"
 
 // Adding it rounds a double below 2^52 to an integer, which then fills the low bits.
 #define RECIPROCAL_ROUNDER 4503599627370496.0

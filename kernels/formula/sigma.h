@@ -2,9 +2,9 @@
 // prime counts, plus one summand for each prime in (x_star, cbrt].
 #pragma once
 
-#include "formula_plan.h"
-#include "rank_table.h"
-#include "roots.h"
+#include "kernels/formula/formula_plan.h"
+#include "kernels/formula/rank_table.h"
+#include "kernels/math/roots.h"
 
 // S0 + S1 + S2 + S3. The table reaches sqrt(x).
 MATH_INLINE uint64_t sigma_closed_forms(const struct formula_plan *plan,

@@ -3,8 +3,8 @@
 // computes depends on the bound alone, so GPU lanes stay together.
 #pragma once
 
-#include "factor_parts.h"
-#include "wheel.h"
+#include "kernels/math/factor_parts.h"
+#include "kernels/math/wheel.h"
 
 enum {
     ECM_GIANT_STEP = 2 * WHEEL,

@@ -3,11 +3,11 @@
 // The method depends on the round alone, so lanes that started together stay together.
 #pragma once
 
-#include "ecm.h"
-#include "factorization.h"
-#include "primality.h"
-#include "rho.h"
-#include "roots.h"
+#include "kernels/math/ecm.h"
+#include "kernels/math/factorization.h"
+#include "kernels/math/primality.h"
+#include "kernels/math/rho.h"
+#include "kernels/math/roots.h"
 
 enum {
     FACTOR_RHO_ROUNDS = 2,
@@ -33,7 +33,7 @@ MATH_INLINE void factor_record(struct factor_state *state, const uint32_t prime)
         state->found.primes[place] = state->found.primes[place - 1];
     }
     state->found.primes[place] = prime;
-    for (uint32_t power = 0; power < MOST_FACTORS && state->rest % prime == 0; power++) {
+    for (uint32_t power = 0; power < MAX_FACTORS && state->rest % prime == 0; power++) {
         state->rest /= prime;
     }
 }
@@ -63,7 +63,7 @@ MATH_INLINE void factor_start(struct factor_state *state, const uint64_t n) {
     state->rest = max_u64(n, 1);
     state->round = 0;
     state->found.count = 0;
-    for (uint32_t i = 0; i < MOST_DISTINCT_FACTORS; i++) {
+    for (uint32_t i = 0; i < MAX_DISTINCT_FACTORS; i++) {
         state->found.primes[i] = 0;
     }
     if (state->rest % 2 == 0) {

@@ -1,7 +1,7 @@
 // Small pieces that the factoring methods share.
 #pragma once
 
-#include "montgomery.h"
+#include "kernels/math/montgomery.h"
 
 // Arrays stay in a GPU's registers only if every index is a constant.
 #ifdef __CUDA_ARCH__

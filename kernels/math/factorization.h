@@ -1,21 +1,21 @@
 // A factorisation in 64 bytes, so that a million of them travel cheaply.
 #pragma once
 
-#include "portable.h"
+#include "kernels/math/portable.h"
 
-enum { MOST_DISTINCT_FACTORS = 15, MOST_FACTORS = 63 };
+enum { MAX_DISTINCT_FACTORS = 15, MAX_FACTORS = 63 };
 
 // The distinct prime factors below 2^32, ascending. What they leave is 1 or one larger prime.
 struct factorization {
     uint32_t count;
-    uint32_t primes[MOST_DISTINCT_FACTORS];
+    uint32_t primes[MAX_DISTINCT_FACTORS];
 };
 
 // Writes the prime factors of n >= 1, ascending and with repeats, and returns how many.
 static inline uint32_t factorization_expand(uint64_t n, const struct factorization *found,
-                                            uint64_t factors[MOST_FACTORS]) {
+                                            uint64_t factors[MAX_FACTORS]) {
     uint32_t count = 0;
-    for (uint32_t i = 0; i < found->count && i < MOST_DISTINCT_FACTORS; i++) {
+    for (uint32_t i = 0; i < found->count && i < MAX_DISTINCT_FACTORS; i++) {
         for (const uint32_t prime = found->primes[i]; prime > 1 && n % prime == 0; n /= prime) {
             factors[count++] = prime;
         }

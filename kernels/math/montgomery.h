@@ -1,7 +1,7 @@
 // Arithmetic modulo an odd 64-bit number without division. A value a is held as a * 2^64 mod n.
 #pragma once
 
-#include "portable.h"
+#include "kernels/math/portable.h"
 
 struct montgomery {
     uint64_t modulus;

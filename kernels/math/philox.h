@@ -2,7 +2,7 @@
 // counter, so that any thread on any back end can compute any draw.
 #pragma once
 
-#include "portable.h"
+#include "kernels/math/portable.h"
 
 struct philox_block {
     uint32_t a, b, c, d;

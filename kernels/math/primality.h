@@ -2,8 +2,8 @@
 // composite passes: Jaeschke's sets for small numbers, and Jim Sinclair's seven below 2^64.
 #pragma once
 
-#include "montgomery.h"
-#include "wheel.h"
+#include "kernels/math/montgomery.h"
+#include "kernels/math/wheel.h"
 
 #define LARGEST_PRIME UINT64_C(18446744073709551557)
 #define PRIMES_BELOW_2_64 UINT64_C(425656284035217743)
@@ -39,14 +39,14 @@ MATH_INLINE bool passes_base_two(const struct montgomery *ring) {
     return squares_to_minus_one(ring, power);
 }
 
-enum { MOST_BASES = 6 };
+enum { MAX_BASES = 6 };
 
 // The bases advance together, so that their multiplications overlap. Overwrites them.
 MATH_INLINE ALWAYS_INLINE bool passes_bases(const struct montgomery *ring, uint64_t *base,
                                             const uint32_t count) {
     const uint64_t odd = (ring->modulus - 1) >> lowest_bit(ring->modulus - 1);
     const uint64_t converter = montgomery_converter(ring);
-    uint64_t power[MOST_BASES];
+    uint64_t power[MAX_BASES];
     for (uint32_t i = 0; i < count; i++) {
         power[i] = base[i] = montgomery_multiply(ring, base[i], converter);
     }
@@ -85,7 +85,7 @@ MATH_INLINE bool is_prime(const uint64_t n) {
         return passes_bases(&ring, bases, 4);
     }
     uint64_t bases[] = {325, 9375, 28178, 450775, 9780504, 1795265022};
-    return passes_base_two(&ring) && passes_bases(&ring, bases, MOST_BASES);
+    return passes_base_two(&ring) && passes_bases(&ring, bases, MAX_BASES);
 }
 
 // The least prime above n, or 0 where 64 bits hold none.

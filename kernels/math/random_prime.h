@@ -2,13 +2,13 @@
 // and in whatever order it is computed.
 #pragma once
 
-#include "philox.h"
-#include "primality.h"
+#include "kernels/math/philox.h"
+#include "kernels/math/primality.h"
 
 enum {
     // Any range this wide has a prime in about every 45 numbers or fewer, so that a draw's tries
     // run out less often than once in 10^38.
-    RANDOM_LEAST_WIDTH = 1 << 20,
+    RANDOM_MIN_WIDTH = 1 << 20,
     RANDOM_PRIME_TRIES = 8192,
     RANDOM_BELOW_TRIES = 128,
 };

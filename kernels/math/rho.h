@@ -2,7 +2,7 @@
 // about 18 bits.
 #pragma once
 
-#include "factor_parts.h"
+#include "kernels/math/factor_parts.h"
 
 enum { RHO_LONGEST_LAP = 256 }; // about 1,500 multiplications in all
 

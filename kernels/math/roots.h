@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "portable.h"
+#include "kernels/math/portable.h"
 
 MATH_INLINE uint64_t square_root(const uint64_t n) {
     uint64_t root = min_u64((uint64_t)sqrt((double)n), UINT32_MAX);

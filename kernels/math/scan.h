@@ -2,8 +2,8 @@
 // word: which bits are selected, and what they add. tally.c and the GPU both loop over them.
 #pragma once
 
-#include "primality.h"
-#include "wheel.h"
+#include "kernels/math/primality.h"
+#include "kernels/math/wheel.h"
 
 enum scan_goal { SCAN_COUNT, SCAN_SUM, SCAN_GAPS, SCAN_LIST };
 

@@ -1,4 +1,4 @@
-#include "tally.h"
+#include "kernels/math/tally.h"
 
 void scan_result_reset(struct scan_result *result) {
     result->count = 0;

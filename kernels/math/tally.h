@@ -1,7 +1,7 @@
 // Runs a scan over consecutive bitmap words in host memory, wherever they came from.
 #pragma once
 
-#include "scan.h"
+#include "kernels/math/scan.h"
 
 BEGIN_C_LINKAGE
 

@@ -5,7 +5,7 @@
 // little-endian. Tables are packed into integers because device code cannot index a host array.
 #pragma once
 
-#include "portable.h"
+#include "kernels/math/portable.h"
 
 enum {
     WHEEL = 30,

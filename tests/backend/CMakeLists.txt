@@ -1,7 +1,6 @@
 # An object library, because nothing refers to a test and an archive would drop them all.
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(backend_suite OBJECT ${sources})
-target_include_directories(backend_suite PUBLIC .)
 target_compile_options(backend_suite PRIVATE -Wno-conversion)
 target_link_libraries(backend_suite
   PUBLIC primed_seam PkgConfig::CRITERION test_oracle Threads::Threads)

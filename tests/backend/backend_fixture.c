@@ -1,4 +1,4 @@
-#include "backend_fixture.h"
+#include "tests/backend/backend_fixture.h"
 
 #include <stdio.h>
 #include <stdlib.h>

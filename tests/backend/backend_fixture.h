@@ -5,7 +5,7 @@
 #include <criterion/criterion.h>
 #include <inttypes.h>
 
-#include "backend.h"
+#include "kernels/backend.h"
 
 BEGIN_C_LINKAGE
 

@@ -1,4 +1,4 @@
-#include "formula_checks.h"
+#include "tests/backend/formula_checks.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 // What the tests of the counting formula share.
 #pragma once
 
-#include "backend_fixture.h"
+#include "tests/backend/backend_fixture.h"
 
 // Ten to the power that suits the back end under test.
 uint64_t power_by_size(uint32_t emulated, uint32_t cpu, uint32_t gpu);

@@ -1,7 +1,7 @@
 // The formula as a task: turns, cancellation, the resident bitmap, second opinions and refusals.
 #include <string.h>
 
-#include "formula_checks.h"
+#include "tests/backend/formula_checks.h"
 
 static struct backend_task *open_formula(struct backend *backend, const uint64_t x,
                                          struct formula_result *result) {
@@ -89,7 +89,7 @@ Test(formula_tasks, the_resident_bitmap_changes_no_term) {
 Test(formula_tasks, a_second_opinion_reaches_the_same_pi_by_other_terms) {
     struct backend *backend = fixture_open((struct backend_config){0});
     guarded_free(fixture_build_resident(backend, by_size(2, 64, 4096)));
-    for (uint64_t x = BACKEND_LEAST_FORMULA_X; x <= power_by_size(8, 12, 15); x *= 31) {
+    for (uint64_t x = BACKEND_MIN_FORMULA_X; x <= power_by_size(8, 12, 15); x *= 31) {
         const struct formula_result first =
             formula_require_pi(backend, (struct formula_spec){.x = x}, primecount_pi(x));
         const struct formula_result second = formula_require_pi(
@@ -106,7 +106,7 @@ Test(formula_tasks, refuses_an_x_too_small_and_estimates_the_others) {
     struct backend_task *task = NULL;
     cr_assert_eq(backend->ops->open_formula(backend, &spec, &result, &task), BACKEND_FAILED);
     cr_assert(task == NULL && strlen(backend->ops->last_error(backend)) > 0);
-    cr_assert_gt(backend->ops->formula_seconds(backend, BACKEND_LEAST_FORMULA_X), 0);
+    cr_assert_gt(backend->ops->formula_seconds(backend, BACKEND_MIN_FORMULA_X), 0);
     const double growth = backend->ops->formula_seconds(backend, UINT64_MAX) /
                           backend->ops->formula_seconds(backend, UINT64_MAX / 10);
     cr_assert(growth > 2 && growth < 8, "the estimate grows %g times in a factor of ten", growth);

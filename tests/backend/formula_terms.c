@@ -2,7 +2,7 @@
 // sequential model, and those for larger x from primecount.
 #include <string.h>
 
-#include "formula_checks.h"
+#include "tests/backend/formula_checks.h"
 
 static const struct reference {
     struct formula_spec spec;

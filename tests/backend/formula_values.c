@@ -1,8 +1,8 @@
 // pi(x) by the formula against published values, sieves and primecount, for every kind of x, y, z.
-#include "formula_checks.h"
-#include "oracle.h"
-#include "primality.h"
-#include "roots.h"
+#include "kernels/math/primality.h"
+#include "kernels/math/roots.h"
+#include "tests/backend/formula_checks.h"
+#include "tests/oracle/oracle.h"
 
 // OEIS A006880, from 1e6.
 static const uint64_t pi_of_powers_of_ten[] = {
@@ -55,8 +55,8 @@ Test(formula_values, any_y_and_z_agree_with_the_sieve) {
     uint64_t seed = 1;
     for (uint64_t round = 0; round < by_size(3, 40, 40); round++) {
         const uint64_t x =
-            round == 0 ? BACKEND_LEAST_FORMULA_X
-                       : seeded_magnitude(&seed, BACKEND_LEAST_FORMULA_X, power_by_size(7, 8, 8));
+            round == 0 ? BACKEND_MIN_FORMULA_X
+                       : seeded_magnitude(&seed, BACKEND_MIN_FORMULA_X, power_by_size(7, 8, 8));
         check_with_many_plans(backend, &seed, x, sieved_pi(backend, x));
     }
     formula_require_pi(backend, (struct formula_spec){.x = power_by_size(9, 12, 12)},

@@ -1,4 +1,4 @@
-#include "scan_check.h"
+#include "tests/backend/scan_check.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,16 +11,16 @@ void checked_scan_open(struct checked_scan *scan, struct backend *backend,
     scan->result.list = NULL;
     scan->result.list_capacity = 0;
     if (spec.goal == SCAN_LIST) {
-        scan->result.list_capacity = BACKEND_LEAST_LIST_CAPACITY;
-        scan->result.list = guarded_allocate(BACKEND_LEAST_LIST_CAPACITY * sizeof(uint64_t));
-        scan->spare_list = guarded_allocate(BACKEND_LEAST_LIST_CAPACITY * sizeof(uint64_t));
+        scan->result.list_capacity = BACKEND_MIN_LIST_CAPACITY;
+        scan->result.list = guarded_allocate(BACKEND_MIN_LIST_CAPACITY * sizeof(uint64_t));
+        scan->spare_list = guarded_allocate(BACKEND_MIN_LIST_CAPACITY * sizeof(uint64_t));
     }
     fixture_require(backend, backend->ops->open_scan(backend, &spec, &scan->result, &scan->task));
 }
 
 static void check_listed(struct checked_scan *scan) {
     uint64_t *list = scan->result.list;
-    require(scan->result.listed <= BACKEND_LEAST_LIST_CAPACITY, "%s: the list overflowed",
+    require(scan->result.listed <= BACKEND_MIN_LIST_CAPACITY, "%s: the list overflowed",
             oracle_describe(&scan->spec));
     for (size_t i = 0; i < scan->result.listed; i++, scan->listed++) {
         const uint64_t expected =

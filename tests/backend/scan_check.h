@@ -1,8 +1,8 @@
 // Runs scans on the back end under test and compares them with the oracle.
 #pragma once
 
-#include "backend_fixture.h"
-#include "oracle.h"
+#include "tests/backend/backend_fixture.h"
+#include "tests/oracle/oracle.h"
 
 // An open scan. A list has the least capacity allowed, between guard bytes, and moves to another
 // buffer after every step.

@@ -1,9 +1,9 @@
 // Batches of single numbers: primality, neighbours, factors and random draws.
 #include <stdlib.h>
 
-#include "known_rows.h"
-#include "random_prime.h"
-#include "scan_check.h"
+#include "kernels/math/random_prime.h"
+#include "tests/backend/scan_check.h"
+#include "tests/oracle/known_rows.h"
 
 // Gives the spec guarded arrays for its answers, and runs it.
 static void run_numbers(struct backend *backend, struct numbers_spec *spec) {
@@ -44,15 +44,15 @@ static void check_neighbours(struct backend *backend, const uint64_t lo, const u
 
 static void check_rows(struct backend *backend, const char *operation,
                        const enum numbers_goal goal) {
-    static struct known_row rows[MOST_KNOWN_ROWS];
-    uint64_t inputs[MOST_KNOWN_ROWS];
+    static struct known_row rows[MAX_KNOWN_ROWS];
+    uint64_t inputs[MAX_KNOWN_ROWS];
     struct numbers_spec spec = {.goal = goal, known_rows_read(operation, rows), inputs};
     for (size_t i = 0; i < spec.count; i++) {
         inputs[i] = rows[i].arguments[0];
     }
     run_numbers(backend, &spec);
     for (size_t i = 0; i < spec.count; i++) {
-        uint64_t answers[MOST_FACTORS];
+        uint64_t answers[MAX_FACTORS];
         uint32_t count = 0;
         if (goal == NUMBERS_FACTOR) {
             count = factorization_expand(inputs[i], &spec.factors[i], answers);
@@ -126,8 +126,8 @@ Test(numbers, are_factored_into_primes) {
 Test(numbers, are_drawn_as_on_the_host) {
     static const struct numbers_spec DRAWS[] = {
         {.lo = 0, .hi = UINT64_MAX, .seed = 7},
-        {.lo = 0, .hi = RANDOM_LEAST_WIDTH, .seed = UINT64_MAX, .first_draw = 999},
-        {.lo = UINT64_MAX - RANDOM_LEAST_WIDTH, .hi = UINT64_MAX, .first_draw = UINT32_MAX - 100},
+        {.lo = 0, .hi = RANDOM_MIN_WIDTH, .seed = UINT64_MAX, .first_draw = 999},
+        {.lo = UINT64_MAX - RANDOM_MIN_WIDTH, .hi = UINT64_MAX, .first_draw = UINT32_MAX - 100},
     };
     struct backend *backend = fixture_open((struct backend_config){0});
     for (size_t range = 0; range < COUNT_OF(DRAWS); range++) {

@@ -2,8 +2,8 @@
 #include <primesieve.h>
 #include <stdlib.h>
 
-#include "roots.h"
-#include "scan_check.h"
+#include "kernels/math/roots.h"
+#include "tests/backend/scan_check.h"
 
 static const struct backend_config TINY = {.tile_bytes = 1024, .window_bytes = 4096};
 

@@ -1,9 +1,9 @@
 // Every goal with every filter, from the resident bitmap and sieved afresh.
 #include <stdlib.h>
 
-#include "known_rows.h"
-#include "roots.h"
-#include "scan_check.h"
+#include "kernels/math/roots.h"
+#include "tests/backend/scan_check.h"
+#include "tests/oracle/known_rows.h"
 
 struct filter {
     uint32_t tuplet;
@@ -116,7 +116,7 @@ static uint128_t below_the_wheel(const struct scan_spec *spec, const uint64_t lo
 // `skip` arguments come before the range.
 static void check_rows(struct backend *backend, const char *operation, const enum scan_goal goal,
                        const size_t skip) {
-    static struct known_row rows[MOST_KNOWN_ROWS];
+    static struct known_row rows[MAX_KNOWN_ROWS];
     const size_t count = known_rows_read(operation, rows);
     for (const struct known_row *row = rows; row < rows + count; row++) {
         const uint64_t lo = row->arguments[skip];

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "scan_check.h"
+#include "tests/backend/scan_check.h"
 
 // The sieve of Eratosthenes with a flag for every number, packed without the product's helpers.
 static uint64_t *naive_bitmap(const uint64_t pages) {

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "scan_check.h"
+#include "tests/backend/scan_check.h"
 
 Test(tasks, interleave_without_disturbing_each_other) {
     enum { SCANS = 8 };
@@ -35,7 +35,7 @@ Test(tasks, interleave_without_disturbing_each_other) {
 static void cancel_after(struct backend *backend, const struct scan_spec spec,
                          const uint32_t steps) {
     struct scan_result *result = guarded_allocate(sizeof *result);
-    result->list_capacity = BACKEND_LEAST_LIST_CAPACITY;
+    result->list_capacity = BACKEND_MIN_LIST_CAPACITY;
     result->list = guarded_allocate(result->list_capacity * sizeof *result->list);
     struct backend_task *task = NULL;
     fixture_require(backend, backend->ops->open_scan(backend, &spec, result, &task));

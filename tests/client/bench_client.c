@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "monotonic.h"
+#include "kernels/math/monotonic.h"
 #include "primed.h"
 
 enum { ROUNDS = 21, CALLS = 1000 };

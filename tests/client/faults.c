@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "scripted_server.h"
+#include "tests/client/scripted_server.h"
 
 #define ANSWER "{'n':'100000','prime':'1299709'}"
 #define BUSY reply_with("503 Busy", "{'code':'busy','detail':'the queue is full'}")

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "reply_parser.h"
+#include "client/lib/reply_parser.h"
 
 static char message[MESSAGE_SIZE];
 static union {

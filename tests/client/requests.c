@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client_call.h"
-#include "scripted_server.h"
+#include "client/lib/client_call.h"
+#include "tests/client/scripted_server.h"
 
 TestSuite(requests, .init = serving_start, .fini = serving_stop);
 

@@ -1,5 +1,5 @@
 // One thread serves every connection, and allocates nothing: some tests make allocation fail.
-#include "scripted_server.h"
+#include "tests/client/scripted_server.h"
 
 #include <arpa/inet.h>
 #include <poll.h>
@@ -9,17 +9,17 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MOST_SOCKETS = 32 };
+enum { MAX_SOCKETS = 32 };
 
 struct scripted_server server;
 primed_client *client;
 
-static struct pollfd sockets[MOST_SOCKETS]; // the first one listens
+static struct pollfd sockets[MAX_SOCKETS]; // the first one listens
 static struct sockaddr_in address;
 static pthread_t thread;
 static atomic_bool serving;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct scripted_reply script[MOST_REPLIES];
+static struct scripted_reply script[MAX_REPLIES];
 static size_t script_size;
 
 static bool read_request(const int socket, char request[KEPT_REQUEST_BYTES]) {
@@ -51,7 +51,7 @@ static bool answer(const int socket) {
         return false;
     }
     pthread_mutex_lock(&lock);
-    memcpy(server.seen[server.requests % MOST_REPLIES], request, sizeof request);
+    memcpy(server.seen[server.requests % MAX_REPLIES], request, sizeof request);
     const size_t index = server.requests++;
     const struct scripted_reply reply = script[index < script_size ? index : script_size - 1];
     pthread_mutex_unlock(&lock);
@@ -60,11 +60,11 @@ static bool answer(const int socket) {
 
 static void *serve(void *unused) {
     while (serving) {
-        if (poll(sockets, MOST_SOCKETS, 20) <= 0) {
+        if (poll(sockets, MAX_SOCKETS, 20) <= 0) {
             continue;
         }
         bool calling = sockets[0].revents;
-        for (struct pollfd *socket = sockets + 1; socket < sockets + MOST_SOCKETS; socket++) {
+        for (struct pollfd *socket = sockets + 1; socket < sockets + MAX_SOCKETS; socket++) {
             if (socket->revents && !answer(socket->fd)) {
                 close(socket->fd);
                 socket->fd = -1;
@@ -80,7 +80,7 @@ static void *serve(void *unused) {
 
 // A port that is bound but not listening refuses connections, and stays ours.
 static void bind_port(void) {
-    for (size_t i = 0; i < MOST_SOCKETS; i++) {
+    for (size_t i = 0; i < MAX_SOCKETS; i++) {
         sockets[i] = (struct pollfd){.fd = -1, .events = POLLIN};
     }
     socklen_t size = sizeof address;
@@ -92,7 +92,7 @@ static void bind_port(void) {
 
 void serving_begin(void) {
     serving = true;
-    cr_assert(listen(sockets[0].fd, MOST_SOCKETS) == 0);
+    cr_assert(listen(sockets[0].fd, MAX_SOCKETS) == 0);
     cr_assert(pthread_create(&thread, NULL, serve, NULL) == 0);
 }
 
@@ -100,7 +100,7 @@ void serving_refuse(void) {
     if (atomic_exchange(&serving, false)) {
         pthread_join(thread, NULL);
     }
-    for (size_t i = 0; i < MOST_SOCKETS; i++) {
+    for (size_t i = 0; i < MAX_SOCKETS; i++) {
         close(sockets[i].fd);
     }
     bind_port();

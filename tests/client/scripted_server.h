@@ -7,7 +7,7 @@
 
 #include "primed.h"
 
-enum { MOST_REPLIES = 16, KEPT_REQUEST_BYTES = 1024 };
+enum { MAX_REPLIES = 16, KEPT_REQUEST_BYTES = 1024 };
 
 struct scripted_reply {
     char bytes[1024];
@@ -18,7 +18,7 @@ struct scripted_reply {
 struct scripted_server {
     char url[64];
     atomic_size_t connections, requests, disconnects;
-    char seen[MOST_REPLIES][KEPT_REQUEST_BYTES]; // the start of each request
+    char seen[MAX_REPLIES][KEPT_REQUEST_BYTES]; // the start of each request
 };
 
 extern struct scripted_server server;

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "failing_allocation.h"
-#include "scripted_server.h"
+#include "tests/client/scripted_server.h"
+#include "tests/fake/failing_allocation.h"
 
 // The linker sends strdup here, and the malloc family to where it can be made to fail.
 char *__wrap_strdup(const char *text) {

@@ -1,7 +1,7 @@
 // The iterator ends in PRIMED_END only after every prime of its range.
 #include <string.h>
 
-#include "scripted_server.h"
+#include "tests/client/scripted_server.h"
 
 TestSuite(streams, .init = serving_start, .fini = serving_stop);
 

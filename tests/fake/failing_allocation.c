@@ -1,5 +1,5 @@
 // The linker's --wrap option sends allocations here.
-#include "failing_allocation.h"
+#include "tests/fake/failing_allocation.h"
 
 #include <errno.h>
 #include <stdatomic.h>

@@ -1,4 +1,4 @@
-#include "fake_backend.h"
+#include "tests/fake/fake_backend.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -6,9 +6,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cpu_backend.h"
-#include "fake_faults.h"
-#include "monotonic.h"
+#include "kernels/cpu/cpu_backend.h"
+#include "kernels/math/monotonic.h"
+#include "tests/fake/fake_faults.h"
 
 static const double IDLE_STEP_SECONDS = 0.002;
 

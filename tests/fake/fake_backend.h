@@ -18,7 +18,7 @@
 // Example: open_scan:slow:seconds=5,formula_step:lost:skip=3
 #pragma once
 
-#include "backend.h"
+#include "kernels/backend.h"
 
 // Reads its faults from the environment variable FAKE_BACKEND_FAULTS.
 backend_opener fake_backend_open;

@@ -1,4 +1,4 @@
-#include "fake_faults.h"
+#include "tests/fake/fake_faults.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -52,11 +52,11 @@ static bool parse_fault(char *text, struct fault *fault) {
 }
 
 bool faults_parse(const char *text, struct faults *faults) {
-    char copy[MOST_FAULTS * 2 * FAULT_PATH_SIZE];
+    char copy[MAX_FAULTS * 2 * FAULT_PATH_SIZE];
     bool good = snprintf(copy, sizeof copy, "%s", text) < (int)sizeof copy;
     faults->count = 0;
     for (char *rest = copy; good && rest != NULL && *rest != '\0';) {
-        good = faults->count < MOST_FAULTS &&
+        good = faults->count < MAX_FAULTS &&
                parse_fault(strsep(&rest, ","), &faults->list[faults->count++]);
     }
     return good;

@@ -1,7 +1,7 @@
 // The fake back end's faults: their text form, and which of them a call meets.
 #pragma once
 
-#include "portable.h"
+#include "kernels/math/portable.h"
 
 enum fault_point {
     AT_OPEN_RESIDENT,
@@ -26,7 +26,7 @@ enum fault_action {
     FAULT_ACTIONS,
 };
 
-enum { MOST_FAULTS = 8, FAULT_PATH_SIZE = 256 };
+enum { MAX_FAULTS = 8, FAULT_PATH_SIZE = 256 };
 
 struct fault {
     enum fault_point point;
@@ -38,7 +38,7 @@ struct fault {
 
 struct faults {
     size_t count;
-    struct fault list[MOST_FAULTS];
+    struct fault list[MAX_FAULTS];
 };
 
 bool faults_parse(const char *text, struct faults *faults);

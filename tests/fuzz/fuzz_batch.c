@@ -1,6 +1,6 @@
 // A batch body must read alike whole, in pieces and as UTF-16, and as jansson reads it.
-#include "fuzz_target.h"
-#include "row_scanner.h"
+#include "daemon/api/rows.h"
+#include "tests/fuzz/fuzz_target.h"
 
 #include <jansson.h>
 

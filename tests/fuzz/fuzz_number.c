@@ -1,7 +1,7 @@
 // The number parser must agree with the C library, and with itself under arithmetic identities.
-#include "decimal.h"
-#include "fuzz_target.h"
-#include "number.h"
+#include "daemon/api/decimal.h"
+#include "daemon/api/number.h"
+#include "tests/fuzz/fuzz_target.h"
 
 #include <errno.h>
 #include <float.h>
@@ -22,7 +22,7 @@ static void compare_with_libc(const char *text, const size_t size,
 }
 
 static struct parsed_number parse_within(const char *before, const char *text, const char *after) {
-    char whole[2 * NUMBER_MOST_CHARACTERS];
+    char whole[2 * NUMBER_MAX_CHARACTERS];
     const int length = snprintf(whole, sizeof whole, "%s%s%s", before, text, after);
     return number_parse(whole, (size_t)length);
 }
@@ -35,14 +35,14 @@ static void check_identities(const char *text, const uint64_t value) {
                                : square.status == NUMBER_OK && square.value == value * value);
     REQUIRE(parse_within("-(", text, ")").status == (value ? NUMBER_OUT_OF_RANGE : NUMBER_OK));
 
-    char digits[DECIMAL_MOST_DIGITS];
+    char digits[DECIMAL_MAX_DIGITS];
     REQUIRE(number_parse(digits, (size_t)(decimal_write(digits, value) - digits)).value == value);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, const size_t size) {
     const struct parsed_number parsed = number_parse((const char *)data, size);
     REQUIRE((parsed.status == NUMBER_OK) == (parsed.cause == NULL));
-    if (size == 0 || size > NUMBER_MOST_CHARACTERS) {
+    if (size == 0 || size > NUMBER_MAX_CHARACTERS) {
         REQUIRE(parsed.status == NUMBER_INVALID);
         return 0;
     }
@@ -50,7 +50,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, const size_t size) {
     REQUIRE(parsed.status == NUMBER_INVALID ||
             strspn(text, "0123456789abcdefABCDEFxX_,.+-*^() \t") == size);
     compare_with_libc(text, size, parsed);
-    if (parsed.status == NUMBER_OK && size + 4 <= NUMBER_MOST_CHARACTERS) {
+    if (parsed.status == NUMBER_OK && size + 4 <= NUMBER_MAX_CHARACTERS) {
         check_identities(text, parsed.value);
     }
     free(text);

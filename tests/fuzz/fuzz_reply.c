@@ -1,7 +1,7 @@
 // The client's parsers read each input as every kind of reply. What they accept must be a
 // possible answer to the question, and what they refuse must get a printable message.
-#include "fuzz_target.h"
-#include "reply_parser.h"
+#include "client/lib/reply_parser.h"
+#include "tests/fuzz/fuzz_target.h"
 
 enum { LO = 12, HI = 30, ROWS = 3 };
 

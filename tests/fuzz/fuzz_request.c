@@ -1,7 +1,7 @@
 // The input is a method, a target and an Accept header, one a line. A refusal must make a clean
 // problem document, and an accepted request must mean the same as its plainest spelling.
-#include "fuzz_target.h"
-#include "request.h"
+#include "daemon/http/request.h"
+#include "tests/fuzz/fuzz_target.h"
 
 #include <inttypes.h>
 #include <jansson.h>

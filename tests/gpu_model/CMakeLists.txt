@@ -9,7 +9,7 @@ set_source_files_properties(${kernel_sources} PROPERTIES LANGUAGE CXX COMPILE_OP
 set_source_files_properties(model_runtime.c PROPERTIES COMPILE_OPTIONS -Wno-unused-parameter)
 
 add_library(gpu_model STATIC model_runtime.c model_threads.cpp ${host_sources} ${kernel_sources})
-target_include_directories(gpu_model PUBLIC . ${cuda})
+target_include_directories(gpu_model PUBLIC .)
 target_compile_options(gpu_model PRIVATE -fno-strict-aliasing -Wno-unknown-pragmas)
 target_link_libraries(gpu_model PUBLIC primed_seam PRIVATE primed_formula ${BOOST_CONTEXT})
 set_target_properties(gpu_model PROPERTIES CXX_STANDARD 17 CXX_EXTENSIONS OFF)

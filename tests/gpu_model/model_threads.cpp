@@ -17,7 +17,7 @@ namespace {
 using boost::context::fiber;
 
 constexpr uint32_t LANES = 32;
-constexpr uint32_t MOST_THREADS = 1024;
+constexpr uint32_t MAX_THREADS = 1024;
 
 enum class stop { at_warp, at_block, at_end };
 
@@ -90,12 +90,12 @@ void __syncthreads() {
 
 cudaError_t model_launch(const cudaLaunchConfig_t &config, const std::function<void()> &kernel) {
     const size_t shared = config.dynamicSmemBytes;
-    if (config.blockDim.x > MOST_THREADS || config.blockDim.x % LANES != 0 ||
+    if (config.blockDim.x > MAX_THREADS || config.blockDim.x % LANES != 0 ||
         config.blockDim.x == 0 || config.gridDim.y > UINT16_MAX || shared > SHARED_BYTES) {
         return cudaErrorInvalidValue;
     }
     const cudaError_t error = model_call();
-    threads = threads != nullptr ? threads : new model_thread[MOST_THREADS];
+    threads = threads != nullptr ? threads : new model_thread[MAX_THREADS];
     running_kernel = &kernel;
     blockDim = config.blockDim;
     gridDim = config.gridDim;

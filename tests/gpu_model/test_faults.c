@@ -1,11 +1,11 @@
 // Fails each CUDA call in turn, which no real card can be made to do.
 #include <string.h>
 
-#include "backend_fixture.h"
-#include "cuda_backend.h"
 #include "cuda_runtime_api.h"
+#include "kernels/cuda/cuda_backend.h"
+#include "tests/backend/backend_fixture.h"
 
-enum { PI_OF_A_MILLION = 78498, MOST_CALLS = 1000 };
+enum { PI_OF_A_MILLION = 78498, MAX_CALLS = 1000 };
 
 static enum backend_status finish(enum backend_status opened, struct backend_task **task) {
     enum backend_status status = opened;
@@ -19,8 +19,8 @@ static enum backend_status finish(enum backend_status opened, struct backend_tas
 }
 
 static enum backend_status scan(struct backend *backend, enum scan_goal goal, uint64_t *answer) {
-    static uint64_t list[BACKEND_LEAST_LIST_CAPACITY];
-    static struct scan_result result = {.list = list, .list_capacity = BACKEND_LEAST_LIST_CAPACITY};
+    static uint64_t list[BACKEND_MIN_LIST_CAPACITY];
+    static struct scan_result result = {.list = list, .list_capacity = BACKEND_MIN_LIST_CAPACITY};
     const struct scan_spec spec = {.lo = 7, .hi = 1000000, .goal = goal};
     struct backend_task *task = NULL;
     const enum backend_status status =
@@ -73,7 +73,7 @@ static void fail_each_call(cudaError_t error, enum backend_status expected) {
         uint64_t answer = 0;
         uint64_t call = 1;
         uint64_t harmless = 0;
-        for (; call < MOST_CALLS; call++) {
+        for (; call < MAX_CALLS; call++) {
             model_fail_call(call, error);
             const enum backend_status status = WORK[i].run(backend, &answer);
             if (model_fault_pending()) {
@@ -92,7 +92,7 @@ static void fail_each_call(cudaError_t error, enum backend_status expected) {
         }
         model_fail_call(0, cudaSuccess);
         cr_assert_leq(harmless, 2, "closing makes at most two calls");
-        cr_assert(call > 10 && call < MOST_CALLS);
+        cr_assert(call > 10 && call < MAX_CALLS);
         cr_assert_eq(answer, WORK[i].answer);
     }
     backend->ops->close(backend);
@@ -111,7 +111,7 @@ Test(gpu_faults, a_failed_start_names_its_cause_and_leaks_nothing) {
     const struct backend_config config = {.threads = 1, .tile_bytes = 8192};
     struct backend *backend = NULL;
     uint64_t call = 0;
-    while (backend == NULL && ++call < MOST_CALLS) {
+    while (backend == NULL && ++call < MAX_CALLS) {
         char error[BACKEND_TEXT_SIZE] = "";
         model_fail_call(call, cudaErrorMemoryAllocation);
         backend = cuda_backend_open(&config, error);

@@ -1,8 +1,8 @@
 // The daemon on the fake back end, which takes its faults from the environment. If
 // ALLOCATION_CONTROL names a socket's descriptor, a test can also choose an allocation to fail.
-#include "failing_allocation.h"
-#include "fake_backend.h"
-#include "service.h"
+#include "daemon/service.h"
+#include "tests/fake/failing_allocation.h"
+#include "tests/fake/fake_backend.h"
 
 #include <jansson.h>
 #include <microhttpd.h>

@@ -1,6 +1,5 @@
 pkg_check_modules(PRIMESIEVE REQUIRED IMPORTED_TARGET primesieve)
 
 add_library(test_oracle STATIC known_rows.c oracle.c)
-target_include_directories(test_oracle PUBLIC .)
 target_compile_options(test_oracle PRIVATE -Wno-conversion)
 target_link_libraries(test_oracle PUBLIC primed_math PkgConfig::CRITERION PkgConfig::PRIMESIEVE)

@@ -1,13 +1,13 @@
-#include "known_rows.h"
+#include "tests/oracle/known_rows.h"
 
 #include <criterion/criterion.h>
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
-static uint32_t parse_numbers(const char *text, uint128_t numbers[MOST_FACTORS]) {
+static uint32_t parse_numbers(const char *text, uint128_t numbers[MAX_FACTORS]) {
     uint32_t count = 0;
-    for (; count < MOST_FACTORS && isdigit((unsigned char)*text); count++) {
+    for (; count < MAX_FACTORS && isdigit((unsigned char)*text); count++) {
         for (numbers[count] = 0; isdigit((unsigned char)*text); text++) {
             numbers[count] = numbers[count] * 10 + (uint32_t)(*text - '0');
         }
@@ -16,7 +16,7 @@ static uint32_t parse_numbers(const char *text, uint128_t numbers[MOST_FACTORS])
     return count;
 }
 
-size_t known_rows_read(const char *operation, struct known_row rows[MOST_KNOWN_ROWS]) {
+size_t known_rows_read(const char *operation, struct known_row rows[MAX_KNOWN_ROWS]) {
     FILE *file = fopen("tests/data/known-answers.tsv", "re");
     cr_assert_not_null(file, "run the tests from the top of the source tree");
     size_t count = 0;
@@ -27,13 +27,13 @@ size_t known_rows_read(const char *operation, struct known_row rows[MOST_KNOWN_R
         if (strcmp(name, operation) != 0) {
             continue;
         }
-        uint128_t numbers[MOST_FACTORS] = {0};
+        uint128_t numbers[MAX_FACTORS] = {0};
         parse_numbers(arguments, numbers);
         for (size_t i = 0; i < 3; i++) {
             row.arguments[i] = (uint64_t)numbers[i];
         }
         row.answer_count = parse_numbers(answers, row.answers);
-        cr_assert_lt(count, MOST_KNOWN_ROWS);
+        cr_assert_lt(count, MAX_KNOWN_ROWS);
         rows[count++] = row;
     }
     cr_assert(feof(file) && count > 0, "cannot read the rows for %s", operation);

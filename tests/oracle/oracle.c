@@ -1,11 +1,11 @@
-#include "oracle.h"
+#include "tests/oracle/oracle.h"
 
 #include <primesieve.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "roots.h"
+#include "kernels/math/roots.h"
 
 static struct prime_list list_with_room(const size_t room) {
     const struct prime_list list = {malloc((room + 1) * sizeof(uint64_t)), 0};
@@ -94,7 +94,7 @@ void oracle_check_result(const struct scan_spec *spec, const struct prime_list *
 }
 
 void oracle_check_factors(const uint64_t n, const struct factorization *found) {
-    require(found->count <= MOST_DISTINCT_FACTORS, "%" PRIu64 " has too many factors", n);
+    require(found->count <= MAX_DISTINCT_FACTORS, "%" PRIu64 " has too many factors", n);
     uint64_t rest = max_u64(n, 1);
     for (uint32_t i = 0; i < found->count; i++) {
         const uint32_t prime = found->primes[i];

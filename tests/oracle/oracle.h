@@ -4,9 +4,9 @@
 #include <criterion/criterion.h>
 #include <inttypes.h>
 
-#include "factorization.h"
-#include "scan.h"
-#include "seeded.h"
+#include "kernels/math/factorization.h"
+#include "kernels/math/scan.h"
+#include "tests/oracle/seeded.h"
 
 #define COUNT_OF(array) (sizeof(array) / sizeof(array)[0])
 

@@ -1,7 +1,7 @@
 // Repeatable random numbers for property tests, from SplitMix64.
 #pragma once
 
-#include "portable.h"
+#include "kernels/math/portable.h"
 
 static inline uint64_t seeded_next(uint64_t *seed) {
     uint64_t bits = *seed += UINT64_C(0x9E3779B97F4A7C15);

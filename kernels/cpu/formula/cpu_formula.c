@@ -1,22 +1,22 @@
 // Drives the parts in stages. A stage needs the tables of those before it; inside one, each worker
 // passes from part to part without waiting for the others.
-#include "cpu_formula.h"
+#include "kernels/cpu/formula/cpu_formula.h"
 
 #include <math.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "formula_cost.h"
-#include "formula_run.h"
-#include "monotonic.h"
+#include "kernels/cpu/formula/formula_cost.h"
+#include "kernels/cpu/formula/formula_run.h"
+#include "kernels/math/monotonic.h"
 
-enum { STAGES = 4, MOST_PARTS = 5 };
+enum { STAGES = 4, MAX_PARTS = 5 };
 
 static const double step_seconds = 0.005;
 static const double nanoseconds_worth_a_thread = 5e5;
 
 // The last stage starts with the longest units and ends with the shortest, so all end together.
-static const struct formula_part *const stages[STAGES][MOST_PARTS + 1] = {
+static const struct formula_part *const stages[STAGES][MAX_PARTS + 1] = {
     {&rank_flags_part},
     {&rank_counts_part},
     {&member_table_part, &term_sigma_part},
@@ -45,7 +45,7 @@ struct formula_task {
 
     uint32_t stage;
     uint32_t part_count; // 0 until the stage has begun
-    struct open_part parts[MOST_PARTS];
+    struct open_part parts[MAX_PARTS];
     uint32_t stage_workers;
     double stage_cost, done_before_stage;
 };

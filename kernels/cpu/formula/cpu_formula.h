@@ -1,9 +1,9 @@
 // pi(x) by Gourdon's method on the CPU back end's threads.
 #pragma once
 
-#include "backend.h"
-#include "segment_sieve.h"
-#include "worker_pool.h"
+#include "kernels/backend.h"
+#include "kernels/cpu/segment_sieve.h"
+#include "kernels/cpu/worker_pool.h"
 
 // What the back end lends to a task. All that it points to outlives the task.
 struct cpu_formula_host {

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include "formula_plan.h"
+#include "kernels/formula/formula_plan.h"
 
 static inline struct formula_tuning cpu_formula_tuning(const uint64_t x) {
     const double digits = log10((double)max_u64(x, 1));

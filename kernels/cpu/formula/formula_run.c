@@ -1,4 +1,4 @@
-#include "formula_run.h"
+#include "kernels/cpu/formula/formula_run.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -12,7 +12,7 @@ static char *align_up(char *address, const size_t alignment) {
 // calloc leaves a large block untouched, so the workers share the cost of its page faults.
 void *formula_allocate(struct formula_run *run, const size_t count, const size_t size) {
     const size_t bytes = count * size;
-    const bool allowed = run->allocation_count < MOST_ALLOCATIONS &&
+    const bool allowed = run->allocation_count < MAX_ALLOCATIONS &&
                          *run->host.memory_used + bytes <= run->host.memory_limit;
     char *block = allowed ? calloc(bytes + CACHE_LINE, 1) : NULL;
     if (block == NULL) {

@@ -4,13 +4,13 @@
 // them a fraction of a millisecond at a time, so a step can end soon after any moment.
 #pragma once
 
-#include "cpu_formula.h"
-#include "formula_plan.h"
-#include "multiples.h"
-#include "rank_table.h"
-#include "word_tables.h"
+#include "kernels/cpu/formula/cpu_formula.h"
+#include "kernels/cpu/formula/multiples.h"
+#include "kernels/cpu/formula/word_tables.h"
+#include "kernels/formula/formula_plan.h"
+#include "kernels/formula/rank_table.h"
 
-enum { CACHE_LINE = 64, MOST_ALLOCATIONS = 32 };
+enum { CACHE_LINE = 64, MAX_ALLOCATIONS = 32 };
 
 struct formula_run {
     struct formula_plan plan;
@@ -23,7 +23,7 @@ struct formula_run {
     struct multiples *multiples; // [i] belongs to primes[i], from 7 to root4(x)
     int16_t *members;            // M, as member_table.h describes
 
-    void *allocations[MOST_ALLOCATIONS];
+    void *allocations[MAX_ALLOCATIONS];
     uint32_t allocation_count;
     uint64_t allocated_bytes;
 };

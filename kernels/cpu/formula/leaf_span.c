@@ -1,6 +1,6 @@
-#include "leaf_span.h"
+#include "kernels/cpu/formula/leaf_span.h"
 
-#include "member_table.h"
+#include "kernels/cpu/formula/member_table.h"
 
 static struct leaf_sum prime_leaves(const struct formula_run *run, struct phi_sieve *sieve,
                                     const uint64_t u, const struct leaf_span span) {

@@ -1,9 +1,9 @@
 // The hard leaves of one level, as a run of table entries, and their sum over one segment.
 #pragma once
 
-#include "formula_run.h"
-#include "hard_leaves.h"
-#include "phi_sieve.h"
+#include "kernels/cpu/formula/formula_run.h"
+#include "kernels/cpu/formula/phi_sieve.h"
+#include "kernels/formula/hard_leaves.h"
 
 struct leaf_span {
     bool in_members; // the indices are into the member table, else into the primes

@@ -1,6 +1,6 @@
 // Builds M block by block. The primes up to sqrt(z) leave at most one larger factor, which shows
 // as the difference between m and the product of those found.
-#include "member_table.h"
+#include "kernels/cpu/formula/member_table.h"
 
 static const double block_cost = 10.0 * MEMBER_BLOCK;
 

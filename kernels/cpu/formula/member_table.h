@@ -9,7 +9,7 @@
 #include <emmintrin.h>
 #endif
 
-#include "formula_run.h"
+#include "kernels/cpu/formula/formula_run.h"
 
 enum {
     MEMBER_CAP = INT16_MAX, // above sqrt(z); also the least factor of 1

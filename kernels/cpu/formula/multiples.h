@@ -4,7 +4,7 @@
 // keep no position between segments, and all threads share this one description.
 #pragma once
 
-#include "wheel.h"
+#include "kernels/math/wheel.h"
 
 struct multiples {
     uint16_t prime;

@@ -1,11 +1,11 @@
-#include "phi_sieve.h"
+#include "kernels/cpu/formula/phi_sieve.h"
 
 #include <string.h>
 
-#include "formula_plan.h"
-#include "primality.h"
-#include "reciprocal.h"
-#include "vectors.h"
+#include "kernels/cpu/vectors.h"
+#include "kernels/formula/formula_plan.h"
+#include "kernels/formula/reciprocal.h"
+#include "kernels/math/primality.h"
 
 void phi_patterns_fill(struct phi_patterns *patterns, const uint64_t *masks,
                        const bool wide_vectors) {

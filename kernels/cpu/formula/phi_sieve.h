@@ -2,7 +2,7 @@
 // many numbers survive up to any point.
 #pragma once
 
-#include "multiples.h"
+#include "kernels/cpu/formula/multiples.h"
 
 enum {
     PHI_BLOCK_WORDS = 8, // a cache line, which has one count of survivors

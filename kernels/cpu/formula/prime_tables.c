@@ -1,6 +1,6 @@
 // The rank table up to sqrt(x), and the list of primes up to y, in two passes: the first sieves
 // and counts within each unit, and the second adds the primes of the units before.
-#include "formula_run.h"
+#include "kernels/cpu/formula/formula_run.h"
 
 enum { UNIT_WORDS = 4096, UNIT_ENTRIES = 2 * UNIT_WORDS };
 

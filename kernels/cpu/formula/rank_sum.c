@@ -1,9 +1,9 @@
 // The arithmetic and the look-ups are separate loops, so that the compiler vectorises the first.
 // The second then takes seven instructions a leaf, and needs no gather.
-#include "rank_sum.h"
+#include "kernels/cpu/formula/rank_sum.h"
 
-#include "reciprocal.h"
-#include "vectors.h"
+#include "kernels/cpu/vectors.h"
+#include "kernels/formula/reciprocal.h"
 
 // Two bits for each s below 15: wheel_bits_through(2 * s + 1) - s / 2.
 #define WHEEL_BITS_EXCESS 0x15995445u

@@ -1,7 +1,7 @@
 // The inner loop of A and C: the sum of pi(u / q) over a run of primes q.
 #pragma once
 
-#include "rank_table.h"
+#include "kernels/formula/rank_table.h"
 
 enum { TILE_DIVISORS = 512 };
 

@@ -2,9 +2,9 @@
 //
 // A unit is a row of neighbouring levels, advanced one tile of q at a time. The levels of a tile
 // share its reciprocals, and read nearly the same lines of the rank table.
-#include "easy_leaves.h"
-#include "formula_run.h"
-#include "rank_sum.h"
+#include "kernels/cpu/formula/formula_run.h"
+#include "kernels/cpu/formula/rank_sum.h"
+#include "kernels/formula/easy_leaves.h"
 
 enum { ROW_LEVELS = 32 };
 

@@ -3,9 +3,9 @@
 // A unit is one tile of the prime bitmap between sqrt(x) and x / y. Its primes count once for each
 // p whose x / p lies beyond the tile, and the rank table says how many those are. So tiles are
 // independent, and only the p whose x / p lies inside need a look-up.
-#include "formula_run.h"
+#include "kernels/cpu/formula/formula_run.h"
 
-enum { TILES_PER_WORKER = 4, LEAST_TILE_WORDS = 1024, ADVANCE_ENTRIES = 4096 };
+enum { TILES_PER_WORKER = 4, MIN_TILE_WORDS = 1024, ADVANCE_ENTRIES = 4096 };
 
 static const double sieved_word_cost = 26, resident_word_cost = 1, query_cost = 6;
 
@@ -29,7 +29,7 @@ static bool prepare(struct formula_run *run, struct formula_work *work) {
     layout->first = run->plan.sqrt / WORD_NUMBERS;
     layout->end = run->plan.x / (run->plan.y + 1) / WORD_NUMBERS + 1;
     const uint64_t words = layout->end - layout->first;
-    const uint64_t share = max_u64(words / run->workers / TILES_PER_WORKER, LEAST_TILE_WORDS);
+    const uint64_t share = max_u64(words / run->workers / TILES_PER_WORKER, MIN_TILE_WORDS);
     layout->tile_words = min_u64(share, run->host.sieve->tile_words);
     work->units = divide_up(words, layout->tile_words);
     work->scratch_bytes = sizeof(struct tile_cursor) +

@@ -1,6 +1,6 @@
 // The few leaves of C whose m is composite, taken member by member.
-#include "easy_leaves.h"
-#include "member_table.h"
+#include "kernels/cpu/formula/member_table.h"
+#include "kernels/formula/easy_leaves.h"
 
 // A member may have a leaf on each of 1900 levels, so its units are small.
 enum { UNIT_CODES = 1024 };

@@ -2,9 +2,9 @@
 //
 // A unit is a chunk of consecutive segments. It counts survivors from its own start, so chunks are
 // independent; at the end, each level's leaves get the survivors of the chunks below theirs.
-#include "leaf_span.h"
+#include "kernels/cpu/formula/leaf_span.h"
 
-enum { CHUNKS_PER_WORKER = 4, MOST_SHARES = 64, MOST_CHUNKS = 1024 };
+enum { CHUNKS_PER_WORKER = 4, MAX_SHARES = 64, MAX_CHUNKS = 1024 };
 
 static const double number_cost = 0.4, level_cost = 300, leaf_cost = 2, code_cost = 0.8;
 static const double advance_cost = 5e4;
@@ -23,7 +23,7 @@ struct hard_chunk {
 struct hard_state {
     struct phi_patterns patterns;
     struct hard_level *levels; // by prime index
-    struct hard_chunk chunks[MOST_CHUNKS];
+    struct hard_chunk chunks[MAX_CHUNKS];
     uint32_t chunk_count;
 };
 
@@ -40,13 +40,13 @@ static uint32_t end_index(const struct formula_run *run, const uint64_t lo) {
 // to their position. Returns how many level totals they need.
 static size_t cut_chunks(const struct formula_run *run, struct hard_state *hard) {
     const uint64_t last = hard_last_argument(&run->plan);
-    const uint64_t shares = min_u64(run->workers, MOST_SHARES);
+    const uint64_t shares = min_u64(run->workers, MAX_SHARES);
     const uint64_t crowded = cube_root(last) * cube_root(last);
     size_t totals = 0;
     for (uint64_t lo = 0; lo <= last;) {
         const uint64_t width = min_u64(max_u64(lo, crowded) / max_u64(shares / 2, 4),
                                        last / (shares * CHUNKS_PER_WORKER));
-        const uint64_t end = hard->chunk_count + 1 < MOST_CHUNKS ? min_u64(lo + width, last) : last;
+        const uint64_t end = hard->chunk_count + 1 < MAX_CHUNKS ? min_u64(lo + width, last) : last;
         const uint64_t hi = (end / PHI_BLOCK_NUMBERS + 1) * PHI_BLOCK_NUMBERS;
         hard->chunks[hard->chunk_count++] = (struct hard_chunk){lo, hi, end_index(run, lo), NULL};
         totals += end_index(run, lo);

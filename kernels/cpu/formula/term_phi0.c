@@ -1,6 +1,6 @@
 // Phi0: the sum of mu(m) * phi(x / m, k) over M.
-#include "member_table.h"
-#include "phi_tiny.h"
+#include "kernels/cpu/formula/member_table.h"
+#include "kernels/formula/phi_tiny.h"
 
 static const double block_cost = 5.0 * MEMBER_BLOCK;
 

@@ -1,6 +1,6 @@
 // Sigma: the closed forms, and one summand for each level of A.
-#include "formula_run.h"
-#include "sigma.h"
+#include "kernels/cpu/formula/formula_run.h"
+#include "kernels/formula/sigma.h"
 
 enum { UNIT_LEVELS = 4096 };
 

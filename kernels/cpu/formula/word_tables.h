@@ -1,7 +1,7 @@
 // wheel.h's arithmetic on one word of the bitmap, as tables for the hot loops.
 #pragma once
 
-#include "wheel.h"
+#include "kernels/math/wheel.h"
 
 struct word_tables {
     uint64_t masks[WORD_NUMBERS]; // word_mask_through

@@ -1,4 +1,4 @@
-#include "backend_fixture.h"
-#include "cuda_backend.h"
+#include "kernels/cuda/cuda_backend.h"
+#include "tests/backend/backend_fixture.h"
 
 const struct backend_under_test UNDER_TEST = {cuda_backend_open, SIZE_GPU};

@@ -4,9 +4,9 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "bitmap_cache.h"
-#include "oracle.h"
-#include "seeded.h"
+#include "daemon/cache/bitmap_cache.h"
+#include "tests/oracle/oracle.h"
+#include "tests/oracle/seeded.h"
 
 // Any two pages differ in every word, so a mixture of them shows.
 static void fill_page(uint64_t seed, uint64_t words[PAGE_WORDS]) {

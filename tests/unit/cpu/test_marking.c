@@ -3,14 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "large_primes.h"
-#include "oracle.h"
-#include "plain_sieve.h"
+#include "kernels/cpu/large_primes.h"
+#include "kernels/cpu/plain_sieve.h"
+#include "tests/oracle/oracle.h"
 
-enum { MOST_WORDS = 40000 };
+enum { MAX_WORDS = 40000 };
 
 static const uint64_t LAST_WORD = UINT64_MAX / WORD_NUMBERS;
-static uint64_t tuned[MOST_WORDS + 2], plain[MOST_WORDS];
+static uint64_t tuned[MAX_WORDS + 2], plain[MAX_WORDS];
 
 static void compare(const uint64_t first, const uint64_t count) {
     for (uint64_t i = 0; i < count; i++) {
@@ -27,7 +27,7 @@ Test(marking, segments_match_the_plain_sieve) {
         cr_assert(segment_sieve_open(&sieve, TILE_BYTES[i]));
         const bool has_wide = sieve.wide_vectors;
         for (uint32_t bits = 0; bits <= 60; bits += 4) {
-            const uint64_t most = min_u64(MOST_WORDS, 3 * sieve.tile_words);
+            const uint64_t most = min_u64(MAX_WORDS, 3 * sieve.tile_words);
             const uint64_t count = bits % 8 == 0 ? most : seeded_magnitude(&seed, 1, most);
             const uint64_t first =
                 bits == 0 ? 0 : min_u64(seeded_bits(&seed, bits), LAST_WORD + 1 - count);
@@ -52,7 +52,7 @@ static void strike_through_bins(const uint64_t tuned_first, const uint64_t words
     enum { WORKERS = 64 };
     uint64_t *memory = calloc(words + hit_bins_words(words, WORKERS), sizeof *memory);
     require(memory != NULL, "no memory for the window");
-    const uint64_t before = words - MOST_WORDS;
+    const uint64_t before = words - MAX_WORDS;
     memcpy(memory + before, tuned, sizeof plain);
     struct hit_bins bins;
     hit_bins_start(&bins, (struct bitmap_span){tuned_first - before, words, memory}, WORKERS,
@@ -72,23 +72,23 @@ static void strike_through_bins(const uint64_t tuned_first, const uint64_t words
 Test(marking, large_primes_match_the_plain_sieve) {
     enum { PRIME_WORDS = 8000 };
     static uint64_t primes[PRIME_WORDS + 1];
-    const uint64_t windows[] = {(UINT64_C(1) << 48) / WORD_NUMBERS, LAST_WORD + 1 - MOST_WORDS,
-                                LAST_WORD + 1 - MOST_WORDS};
-    const uint64_t window_words[] = {MOST_WORDS, 3 * MOST_WORDS, LARGEST_WINDOW_BYTES / 8};
-    const uint64_t sources[] = {LEAST_LARGE_PRIME / WORD_NUMBERS, LEAST_LARGE_PRIME / WORD_NUMBERS,
+    const uint64_t windows[] = {(UINT64_C(1) << 48) / WORD_NUMBERS, LAST_WORD + 1 - MAX_WORDS,
+                                LAST_WORD + 1 - MAX_WORDS};
+    const uint64_t window_words[] = {MAX_WORDS, 3 * MAX_WORDS, LARGEST_WINDOW_BYTES / 8};
+    const uint64_t sources[] = {MIN_LARGE_PRIME / WORD_NUMBERS, MIN_LARGE_PRIME / WORD_NUMBERS,
                                 UINT32_MAX / WORD_NUMBERS + 1 - PRIME_WORDS};
     struct segment_sieve sieve;
     cr_assert(segment_sieve_open(&sieve, 0));
     const struct segment_sieve small = segment_sieve_through(&sieve, 1000);
     for (size_t i = 0; i < COUNT_OF(windows); i++) {
         sieve_segment(&sieve, sources[i], PRIME_WORDS, primes);
-        sieve_segment(&small, windows[i], MOST_WORDS, tuned);
+        sieve_segment(&small, windows[i], MAX_WORDS, tuned);
         memcpy(plain, tuned, sizeof plain);
-        plain_strike_large_primes(&(struct bitmap_span){windows[i], MOST_WORDS, plain}, sources[i],
+        plain_strike_large_primes(&(struct bitmap_span){windows[i], MAX_WORDS, plain}, sources[i],
                                   PRIME_WORDS, primes);
         cr_assert_arr_neq(tuned, plain, sizeof plain);
         strike_through_bins(windows[i], window_words[i], sources[i], PRIME_WORDS, primes);
-        compare(windows[i], MOST_WORDS);
+        compare(windows[i], MAX_WORDS);
     }
     segment_sieve_close(&sieve);
 }

@@ -2,9 +2,9 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-#include "cpu_backend.h"
-#include "oracle.h"
-#include "sweep.h"
+#include "kernels/cpu/cpu_backend.h"
+#include "kernels/cpu/sweep.h"
+#include "tests/oracle/oracle.h"
 
 enum { WORKERS = 5, ITEMS = 1003, MIB = 1 << 20 };
 

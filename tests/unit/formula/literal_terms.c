@@ -1,4 +1,4 @@
-#include "literal_terms.h"
+#include "tests/unit/formula/literal_terms.h"
 
 #include <stdbool.h>
 

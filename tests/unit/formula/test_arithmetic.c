@@ -1,7 +1,7 @@
-#include "literal_terms.h"
-#include "oracle.h"
-#include "phi_tiny.h"
-#include "reciprocal.h"
+#include "kernels/formula/phi_tiny.h"
+#include "kernels/formula/reciprocal.h"
+#include "tests/oracle/oracle.h"
+#include "tests/unit/formula/literal_terms.h"
 
 Test(reciprocal, is_exact_beside_every_kind_of_multiple) {
     uint64_t seed = 2;

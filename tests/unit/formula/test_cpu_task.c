@@ -1,6 +1,6 @@
 // What the seam cannot show of the CPU's formula: its memory, its plain loops, and what it reads.
-#include "cpu_formula.h"
-#include "oracle.h"
+#include "kernels/cpu/formula/cpu_formula.h"
+#include "tests/oracle/oracle.h"
 
 static const uint64_t x = 1000000000000, pi_of_x = 37607912018;
 

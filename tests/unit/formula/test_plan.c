@@ -1,5 +1,5 @@
-#include "formula_plan.h"
-#include "oracle.h"
+#include "kernels/formula/formula_plan.h"
+#include "tests/oracle/oracle.h"
 
 static void require_valid(const struct formula_plan *plan) {
     const uint128_t y = plan->y, z = plan->z;
@@ -34,7 +34,7 @@ Test(plan, clamps_any_wish_to_a_valid_one) {
     uint64_t seed = 4;
     for (uint32_t round = 0; round < 300; round++) {
         const uint64_t x =
-            round == 0 ? UINT64_MAX : seeded_magnitude(&seed, FORMULA_LEAST_X, UINT64_MAX);
+            round == 0 ? UINT64_MAX : seeded_magnitude(&seed, FORMULA_MIN_X, UINT64_MAX);
         const uint64_t wishes[] = {0, seeded_magnitude(&seed, 1, x), UINT64_MAX};
         for (size_t i = 0; i < 9; i++) {
             struct formula_plan plan;
@@ -48,7 +48,7 @@ Test(plan, a_second_opinion_moves_both_y_and_z) {
     const struct formula_tuning tunings[] = {{1, 1}, {1.2, 2}, {1.3, 1}, {16, 2}, {1e30, 1e30}};
     uint64_t seed = 5;
     for (uint32_t round = 0; round < 1000; round++) {
-        const uint64_t x = seeded_magnitude(&seed, FORMULA_LEAST_X, UINT64_MAX);
+        const uint64_t x = seeded_magnitude(&seed, FORMULA_MIN_X, UINT64_MAX);
         struct formula_plan first, second;
         cr_assert(formula_plan_choose(&first, x, 0, 0, tunings[round % 5], false) &&
                   formula_plan_choose(&second, x, 0, 0, tunings[round % 5], true));

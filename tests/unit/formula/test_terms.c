@@ -1,9 +1,9 @@
 // Each term, put together from the shared pieces as a back end would, against its definition.
-#include "easy_leaves.h"
-#include "hard_leaves.h"
-#include "literal_terms.h"
-#include "oracle.h"
-#include "sigma.h"
+#include "kernels/formula/easy_leaves.h"
+#include "kernels/formula/hard_leaves.h"
+#include "kernels/formula/sigma.h"
+#include "tests/oracle/oracle.h"
+#include "tests/unit/formula/literal_terms.h"
 
 static struct rank_entry ranks[LITERAL_LIMIT / RANK_NUMBERS + 1];
 static const struct literal_tables *known;
@@ -94,13 +94,13 @@ Test(terms, the_shared_pieces_add_up_to_the_definitions) {
     uint64_t seed = 1;
     for (uint32_t round = 0; round < 400; round++) {
         // Every other x is a product of small primes, which puts leaves exactly on the bounds.
-        uint64_t x = seeded_magnitude(&seed, FORMULA_LEAST_X, round < 20 ? 1000000000 : 50000000);
+        uint64_t x = seeded_magnitude(&seed, FORMULA_MIN_X, round < 20 ? 1000000000 : 50000000);
         const uint64_t p =
             known->primes[seeded_between(&seed, FORMULA_K - 1, known->pi[fourth_root(x)] - 1)];
         x = round % 2 == 0 ? x : x - x % (p * p * p) - round / 2 % 2;
         const uint64_t y = seeded_magnitude(&seed, cube_root(x) / 2, 2 * square_root(x));
         struct formula_plan plan;
-        cr_assert(formula_plan_make(&plan, max_u64(x, FORMULA_LEAST_X), y,
+        cr_assert(formula_plan_make(&plan, max_u64(x, FORMULA_MIN_X), y,
                                     seeded_magnitude(&seed, y / 2, 4 * square_root(x))));
         struct literal_terms found = {.x_star = plan.x_star};
         add_easy_terms(&plan, &found);

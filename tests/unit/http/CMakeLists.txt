@@ -1,1 +1,1 @@
-primed_test(http SOURCES request_test.c render_test.c LIBRARIES primed_http primed_text)
+primed_test(http SOURCES request_test.c render_test.c LIBRARIES primed_http primed_api)

@@ -1,6 +1,6 @@
 // The sizes that render.h and problem.h promise, against the longest output of each kind.
-#include "decimal.h"
-#include "render.h"
+#include "daemon/api/decimal.h"
+#include "daemon/http/render.h"
 
 #include <criterion/criterion.h>
 
@@ -9,8 +9,8 @@ static struct problem problem;
 static char text[4096];
 
 Test(render, the_longest_answer_fits) {
-    struct answer answer = {.value = MOST_FACTORS, .verified = true};
-    for (size_t i = 0; i < MOST_FACTORS; i++) {
+    struct answer answer = {.value = MAX_FACTORS, .verified = true};
+    for (size_t i = 0; i < MAX_FACTORS; i++) {
         answer.factors[i] = 2;
     }
     cr_assert(request_parse("GET", "/factor/2^63", NULL, &request, &problem));

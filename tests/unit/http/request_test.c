@@ -1,6 +1,6 @@
 // From request lines to queries, without a socket.
-#include "bearer.h"
-#include "request.h"
+#include "daemon/http/bearer.h"
+#include "daemon/http/request.h"
 
 #include <criterion/criterion.h>
 

@@ -1,5 +1,5 @@
 // The scheduler against fake slow work. Tests wait for events, and time only guards against hangs.
-#include "scheduler.h"
+#include "daemon/jobs/scheduler.h"
 
 #include <criterion/criterion.h>
 #include <unistd.h>
@@ -24,7 +24,7 @@ struct listener {
 };
 
 static enum job_turn step(struct job *job) {
-    struct fake *fake = OWNER_OF(job, struct fake, job);
+    struct fake *fake = container_of(job, struct fake, job);
     const bool pauses = fake->pauses;
     const uint32_t steps = ++fake->steps;
     WAIT_UNTIL(!fake->blocks)
@@ -33,15 +33,15 @@ static enum job_turn step(struct job *job) {
 }
 
 static void close_fake(struct job *job) {
-    OWNER_OF(job, struct fake, job)->closes++;
+    container_of(job, struct fake, job)->closes++;
 }
 
 static bool same(const struct job *a, const struct job *b) {
-    return OWNER_OF(a, struct fake, job)->key == OWNER_OF(b, struct fake, job)->key;
+    return container_of(a, struct fake, job)->key == container_of(b, struct fake, job)->key;
 }
 
 static void hear(struct job_watcher *watcher, const enum job_news news) {
-    OWNER_OF(watcher, struct listener, watcher)->heard[news]++;
+    container_of(watcher, struct listener, watcher)->heard[news]++;
 }
 
 static const struct job_type PLAIN = {.step = step, .close = close_fake};

@@ -1,7 +1,7 @@
 // Modular arithmetic and roots, against 128-bit arithmetic.
-#include "factor_parts.h"
-#include "oracle.h"
-#include "roots.h"
+#include "kernels/math/factor_parts.h"
+#include "kernels/math/roots.h"
+#include "tests/oracle/oracle.h"
 
 // Favours the ends of [0, most].
 static uint64_t edgy(uint64_t *seed, const uint64_t most) {

@@ -1,8 +1,8 @@
 // Factoring: right on the inputs that stall each method, and within few rounds.
 #include <string.h>
 
-#include "factor.h"
-#include "oracle.h"
+#include "kernels/math/factor.h"
+#include "tests/oracle/oracle.h"
 
 // Returns the rounds taken, from `first_round` on.
 static uint32_t check_factoring(const uint64_t n, const uint32_t first_round) {
@@ -71,7 +71,7 @@ Test(factor, expands_to_repeats_and_one_large_prime) {
     const uint64_t n = UINT64_C(4294967311) * 8 * 9 * 257;
     const uint64_t expected[] = {2, 2, 2, 3, 3, 257, 4294967311};
     const struct factorization found = factorize(n);
-    uint64_t factors[MOST_FACTORS];
+    uint64_t factors[MAX_FACTORS];
     cr_assert_eq(factorization_expand(n, &found, factors), COUNT_OF(expected));
     cr_assert_arr_eq(factors, expected, sizeof expected);
 }

@@ -1,9 +1,9 @@
 // The primality test and the searches built on it, against libprimesieve and the known answers.
 #include <stdlib.h>
 
-#include "factor_parts.h"
-#include "known_rows.h"
-#include "oracle.h"
+#include "kernels/math/factor_parts.h"
+#include "tests/oracle/known_rows.h"
+#include "tests/oracle/oracle.h"
 
 // Ranges stay below 2^56, where the oracle is a sieve.
 Test(primality, matches_a_sieve) {
@@ -26,7 +26,7 @@ Test(primality, matches_a_sieve) {
 }
 
 Test(primality, gives_the_known_answers) {
-    static struct known_row rows[MOST_KNOWN_ROWS];
+    static struct known_row rows[MAX_KNOWN_ROWS];
     for (size_t i = known_rows_read("isprime", rows); i-- > 0;) {
         cr_expect_eq(is_prime(rows[i].arguments[0]), rows[i].answers[0] == 1, "%s", rows[i].kind);
     }

@@ -2,8 +2,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "oracle.h"
-#include "random_prime.h"
+#include "kernels/math/random_prime.h"
+#include "tests/oracle/oracle.h"
 
 // The three vectors for Philox4x32-10 in Random123's kat_vectors.
 Test(random, philox_gives_the_published_vectors) {

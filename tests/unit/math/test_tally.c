@@ -1,8 +1,8 @@
 // The wheel's layout, and the reductions over it however the words are cut.
 #include <stdlib.h>
 
-#include "oracle.h"
-#include "tally.h"
+#include "kernels/math/tally.h"
+#include "tests/oracle/oracle.h"
 
 Test(wheel, numbers_and_bits_correspond) {
     uint32_t bits = 0;

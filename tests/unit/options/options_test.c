@@ -1,5 +1,5 @@
 // Flags and their variables. Each test is a process of its own, so it may change the environment.
-#include "options.h"
+#include "daemon/options.h"
 
 #include <criterion/criterion.h>
 #include <stdlib.h>

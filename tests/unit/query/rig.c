@@ -1,4 +1,4 @@
-#include "rig.h"
+#include "tests/unit/query/rig.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -86,7 +86,7 @@ static struct answer run(struct rig *rig, struct computation *computation, const
     if (computation == NULL) {
         return (struct answer){.status = ANSWER_BUSY};
     }
-    const size_t capacity = (size_t)BACKEND_LEAST_LIST_CAPACITY * width;
+    const size_t capacity = (size_t)BACKEND_MIN_LIST_CAPACITY * width;
     uint64_t *buffers = width != 0 ? __real_calloc(2 * capacity, sizeof(uint64_t)) : NULL;
     double progress = 0;
     for (size_t steps = 0, more = true; more; steps++) {

@@ -1,10 +1,10 @@
 // An engine on the fake back end, asked the way the HTTP layer asks.
 #pragma once
 
-#include "computation.h"
-#include "fake_backend.h"
-#include "oracle.h"
-#include "seeded.h"
+#include "daemon/query/computation.h"
+#include "tests/fake/fake_backend.h"
+#include "tests/oracle/oracle.h"
+#include "tests/oracle/seeded.h"
 
 #define QUERY(...) ((struct query){__VA_ARGS__})
 #define CLASS(mod, rem) .has_class = true, .modulus = (mod), .residue = (rem)

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "rig.h"
+#include "tests/unit/query/rig.h"
 
 static void check_rows(struct rig *rig, struct query query, const uint64_t *inputs,
                        const size_t count) {

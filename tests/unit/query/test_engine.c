@@ -3,8 +3,8 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "anchors.h"
-#include "rig.h"
+#include "daemon/query/anchors.h"
+#include "tests/unit/query/rig.h"
 
 Test(engine, the_default_limit_suits_the_back_end) {
     const struct {
@@ -55,7 +55,7 @@ Test(engine, refusals_come_at_once_and_name_the_cause) {
         {{QUERY_COUNT, TUPLET(2), .method = METHOD_FORMULA}, ANSWER_INVALID_REQUEST, "formula"},
         {{QUERY_IS_PRIME, .verify = true}, ANSWER_INVALID_REQUEST, "does not apply"},
         {{QUERY_PRIMES, LIMIT(0)}, ANSWER_INVALID_REQUEST, "limit"},
-        {{QUERY_RANDOM, .draws = MOST_DRAWS + 1}, ANSWER_INVALID_REQUEST, "count"},
+        {{QUERY_RANDOM, .draws = MAX_DRAWS + 1}, ANSWER_INVALID_REQUEST, "count"},
         {{QUERY_PI, 1000000000000000, .method = METHOD_SIEVE}, ANSWER_TOO_EXPENSIVE, "--timeout"},
         {{QUERY_NTH, .n = PRIMES_BELOW_2_64}, ANSWER_TOO_EXPENSIVE, "--timeout"},
         {{QUERY_SUM, .hi = UINT64_MAX}, ANSWER_TOO_EXPENSIVE, "narrower"},
@@ -133,13 +133,13 @@ Test(engine, anchors_serve_nearby_queries_unless_a_method_is_given) {
 Test(engine, the_oldest_anchors_make_way) {
     static struct anchors anchors = {.lock = PTHREAD_MUTEX_INITIALIZER};
     struct anchor nearest;
-    for (uint64_t i = 0; i < 3 * MOST_ANCHORS; i++) {
+    for (uint64_t i = 0; i < 3 * MAX_ANCHORS; i++) {
         anchors_store(&anchors, (struct anchor){i, 0});
         anchors_store(&anchors, (struct anchor){i, i});
     }
-    cr_assert_eq(anchors_held(&anchors), MOST_ANCHORS);
+    cr_assert_eq(anchors_held(&anchors), MAX_ANCHORS);
     cr_assert(anchors_nearest(&anchors, 0, &nearest));
-    cr_assert(nearest.x == 2 * MOST_ANCHORS && nearest.pi == nearest.x);
+    cr_assert(nearest.x == 2 * MAX_ANCHORS && nearest.pi == nearest.x);
 }
 
 Test(engine, closing_early_cancels_the_task) {

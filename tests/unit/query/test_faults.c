@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cpu_backend.h"
-#include "failing_allocation.h"
-#include "rig.h"
-#include "self_test.h"
+#include "daemon/query/self_test.h"
+#include "kernels/cpu/cpu_backend.h"
+#include "tests/fake/failing_allocation.h"
+#include "tests/unit/query/rig.h"
 
 #define HIGH .lo = 10000000000, .hi = 10001000000
 

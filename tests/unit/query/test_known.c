@@ -1,8 +1,8 @@
 // The rows of known-answers.tsv, through the planner.
 #include <string.h>
 
-#include "known_rows.h"
-#include "rig.h"
+#include "tests/oracle/known_rows.h"
+#include "tests/unit/query/rig.h"
 
 static struct query query_for(const enum query_kind kind, const bool tuplets,
                               const uint64_t *arguments) {
@@ -14,7 +14,7 @@ static struct query query_for(const enum query_kind kind, const bool tuplets,
 }
 
 static void check_rows(const char *operation, const enum query_kind kind) {
-    struct known_row rows[MOST_KNOWN_ROWS];
+    struct known_row rows[MAX_KNOWN_ROWS];
     struct rig *rig = rig_open();
     const size_t count = known_rows_read(operation, rows);
     for (const struct known_row *row = rows; row < rows + count; row++) {

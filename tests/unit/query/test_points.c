@@ -3,9 +3,9 @@
 #include <primesieve.h>
 #include <stdlib.h>
 
-#include "density.h"
-#include "legendre.h"
-#include "rig.h"
+#include "daemon/query/density.h"
+#include "daemon/query/legendre.h"
+#include "tests/unit/query/rig.h"
 
 static void expect(struct rig *rig, const struct query query, const uint64_t expected) {
     const struct answer answer = ask(rig, query);
@@ -181,7 +181,7 @@ Test(points, next_and_previous_in_every_small_class) {
 }
 
 Test(points, legendre_and_the_bounds_agree_with_the_primes) {
-    const struct prime_list all = oracle_primes(0, BACKEND_LEAST_FORMULA_X - 1);
+    const struct prime_list all = oracle_primes(0, BACKEND_MIN_FORMULA_X - 1);
     for (size_t i = 0; i < all.count; i++) {
         const uint64_t prime = all.primes[i];
         require(bound_count(0, prime).most >= i + 1 && bound_count(0, prime - 1).least <= i,
@@ -190,7 +190,7 @@ Test(points, legendre_and_the_bounds_agree_with_the_primes) {
                     (legendre_pi(prime) == i + 1 && legendre_pi(prime - 1) == i),
                 "Legendre at %" PRIu64, prime);
     }
-    cr_assert_eq(legendre_pi(BACKEND_LEAST_FORMULA_X - 1), all.count);
+    cr_assert_eq(legendre_pi(BACKEND_MIN_FORMULA_X - 1), all.count);
     free(all.primes);
 }
 

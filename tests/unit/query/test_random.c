@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "random_prime.h"
-#include "rig.h"
+#include "kernels/math/random_prime.h"
+#include "tests/unit/query/rig.h"
 
 static int compare_numbers(const void *a, const void *b) {
     const uint64_t left = *(const uint64_t *)a;
@@ -32,10 +32,8 @@ static double deviation(const struct prime_list *all, const uint64_t *draws, con
 
 Test(random, passes_a_test_that_next_prime_sampling_fails) {
     enum { DRAWS = 200000 };
-    const uint64_t ranges[][2] = {{0, 97},
-                                  {0, RANDOM_LEAST_WIDTH - 1},
-                                  {0, RANDOM_LEAST_WIDTH},
-                                  {UINT64_MAX - 5000, UINT64_MAX}};
+    const uint64_t ranges[][2] = {
+        {0, 97}, {0, RANDOM_MIN_WIDTH - 1}, {0, RANDOM_MIN_WIDTH}, {UINT64_MAX - 5000, UINT64_MAX}};
     struct rig *rig = rig_open();
     for (uint64_t i = 0; i < COUNT_OF(ranges); i++) {
         const struct prime_list all = oracle_primes(ranges[i][0], ranges[i][1]);

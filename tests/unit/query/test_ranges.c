@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "rig.h"
+#include "tests/unit/query/rig.h"
 
 // primesieve's patterns: the offsets of the members after the first.
 static const uint8_t patterns[][LARGEST_TUPLET] = {

@@ -1,5 +1,5 @@
 // Decimal output against printf, on both sides of every power of ten.
-#include "decimal.h"
+#include "daemon/api/decimal.h"
 
 #include <criterion/criterion.h>
 #include <inttypes.h>
@@ -37,7 +37,7 @@ Test(decimal, one_value) {
 }
 
 static void check_wide(const unsigned __int128 value, const char *expected) {
-    char got[DECIMAL_MOST_WIDE_DIGITS + 1] = {0};
+    char got[DECIMAL_MAX_WIDE_DIGITS + 1] = {0};
     cr_expect_eq(decimal_write_wide(got, value), got + strlen(expected));
     cr_expect_str_eq(got, expected);
 }

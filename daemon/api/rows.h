@@ -7,8 +7,8 @@
 //         while ((event = row_scanner_next(&scanner, &at, end, is_last, &row)) == ROW_READ) ...
 #pragma once
 
-#include "echo.h"
-#include "number.h"
+#include "daemon/api/echo.h"
+#include "daemon/api/number.h"
 
 #include <stdbool.h>
 
@@ -25,7 +25,7 @@ struct batch_row {
     char input[ECHO_SIZE]; // set for bad rows only
 };
 
-enum { ROW_MOST_BYTES = 512 };
+enum { ROW_MAX_BYTES = 512 };
 
 // Starts as all zeros. The fields are private.
 struct row_scanner {
@@ -40,7 +40,7 @@ struct row_scanner {
     uint64_t lines_done;
     const char *fault;
     size_t length;
-    char text[ROW_MOST_BYTES];
+    char text[ROW_MAX_BYTES];
 };
 
 // Reads from *at towards `end` until one row is complete, and advances *at. `is_last` says that

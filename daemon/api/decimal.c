@@ -1,6 +1,6 @@
 // Digits come four at a time from a table. In a list, neighbours share all but their last eight
 // digits, so the rest is rendered once and copied.
-#include "decimal.h"
+#include "daemon/api/decimal.h"
 
 #include <string.h>
 
@@ -70,9 +70,9 @@ char *decimal_write_list(char *out, const uint64_t *values, const size_t count, 
                          const char *suffix) {
     // Fixed-size copies compile to a move or two; the caller's slack takes the excess.
     char head[DECIMAL_LIST_SLACK] = {0};
-    char tail[DECIMAL_MOST_AFFIX] = {0};
-    const size_t prefix_length = strnlen(prefix, DECIMAL_MOST_AFFIX);
-    const size_t suffix_length = strnlen(suffix, DECIMAL_MOST_AFFIX);
+    char tail[DECIMAL_MAX_AFFIX] = {0};
+    const size_t prefix_length = strnlen(prefix, DECIMAL_MAX_AFFIX);
+    const size_t suffix_length = strnlen(suffix, DECIMAL_MAX_AFFIX);
     memcpy(head, prefix, prefix_length);
     memcpy(tail, suffix, suffix_length);
 

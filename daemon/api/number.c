@@ -5,10 +5,10 @@
 //     product = signed {"*" signed}
 //     signed  = ("+" | "-") signed | operand [("^" | "**") signed]
 //     operand = "(" sum ")" | literal
-#include "number.h"
+#include "daemon/api/number.h"
 
-#include "digits.h"
-#include "literal.h"
+#include "daemon/api/digits.h"
+#include "daemon/api/literal.h"
 
 struct integer {
     magnitude_t magnitude;
@@ -127,7 +127,7 @@ struct parsed_number number_parse(const char *text, const size_t length) {
     if (read_plain_digits(text, text + length, &plain) == text + length) {
         return (struct parsed_number){.value = plain};
     }
-    if (length > NUMBER_MOST_CHARACTERS) {
+    if (length > NUMBER_MAX_CHARACTERS) {
         return failure(NUMBER_INVALID, "a number has at most 128 characters");
     }
     struct number_reader reader = {.at = text, .end = text + length};

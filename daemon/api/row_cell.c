@@ -1,8 +1,8 @@
 // One row's text as people save it. Every liberty taken here has one possible meaning.
-#include "row_cell.h"
+#include "daemon/api/row_cell.h"
 
-#include "digits.h"
-#include "utf8.h"
+#include "daemon/api/digits.h"
+#include "daemon/api/utf8.h"
 
 struct span {
     const char *text;
@@ -59,7 +59,7 @@ static struct span trim(struct span cell, const char *trailing) {
     return cell;
 }
 
-static struct span clean(const char *text, const size_t length, char folded[ROW_MOST_BYTES]) {
+static struct span clean(const char *text, const size_t length, char folded[ROW_MAX_BYTES]) {
     size_t written = 0;
     for (size_t read = 0; read < length;) {
         uint32_t character;
@@ -83,7 +83,7 @@ bool cell_is_filler(const char *text, const size_t length) {
     if (length > 0 && is_digit(text[0])) {
         return false;
     }
-    char folded[ROW_MOST_BYTES];
+    char folded[ROW_MAX_BYTES];
     const struct span cell = clean(text, length, folded);
     // A comment needs its space: #N/A and #VALUE! are rows that a spreadsheet failed to fill.
     return cell.length == 0 || starts_like(cell, "# ") || looks_like(cell, "#") ||
@@ -126,7 +126,7 @@ void cell_reject(const char *text, const size_t length, const char *cause, struc
 
 void cell_read(const char *text, const size_t length, const bool has_columns,
                struct batch_row *row) {
-    char folded[ROW_MOST_BYTES];
+    char folded[ROW_MAX_BYTES];
     const struct span whole = clean(text, length, folded);
     const struct span cell = unquote(whole);
     const char *cause = doubt(cell);

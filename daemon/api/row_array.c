@@ -1,8 +1,8 @@
 // A flat JSON array, read without a tree: jansson refuses integers from 2^63 up, and would take
 // seconds and gigabytes for a full batch. Single quotes and a last comma are accepted.
-#include "digits.h"
-#include "row_grammar.h"
-#include "utf8.h"
+#include "daemon/api/digits.h"
+#include "daemon/api/row_grammar.h"
+#include "daemon/api/utf8.h"
 
 #include <ctype.h>
 #include <stdlib.h>

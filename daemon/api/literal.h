@@ -1,7 +1,7 @@
 // The part of the number parser that reads one literal, and the state that both parts share.
 #pragma once
 
-#include "number.h"
+#include "daemon/api/number.h"
 
 typedef unsigned __int128 magnitude_t;
 

@@ -1,5 +1,5 @@
 // Batch bodies as people save them. Each is read in pieces of every size.
-#include "row_scanner.h"
+#include "daemon/api/rows.h"
 
 #include <criterion/criterion.h>
 #include <inttypes.h>
@@ -105,9 +105,9 @@ Test(rows, broken_json_never_looks_complete) {
 }
 
 Test(rows, long_rows) {
-    static char body[3 * ROW_MOST_BYTES];
+    static char body[3 * ROW_MAX_BYTES];
     char expected[SUMMARY_SIZE];
-    const int width = 2 * ROW_MOST_BYTES;
+    const int width = 2 * ROW_MAX_BYTES;
     check(body, snprintf(body, sizeof body, "%-*d\n3", width, 7), "7 3 end");
     check(body, snprintf(body, sizeof body, "%*d\n3", width, 7), "7 3 end");
     check(body, snprintf(body, sizeof body, "# %0*d\n3", width, 7), "3 end");

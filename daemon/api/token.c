@@ -1,5 +1,5 @@
 // What editors add around the token is dropped: a byte-order mark, spaces and line ends.
-#include "token_text.h"
+#include "daemon/api/token.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -27,7 +27,7 @@ static const char *trim(char token[TOKEN_SIZE], size_t end) {
     return start == end ? "it is empty: fill it with `openssl rand -hex 32`" : NULL;
 }
 
-const char *token_text_read(FILE *file, char token[TOKEN_SIZE]) {
+const char *token_read(FILE *file, char token[TOKEN_SIZE]) {
     if (file == NULL) {
         return strerror(errno);
     }

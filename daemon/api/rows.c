@@ -1,7 +1,7 @@
 // Decodes a batch's bytes for the grammars, and takes a short cut for rows of plain digits.
-#include "digits.h"
-#include "row_grammar.h"
-#include "utf8.h"
+#include "daemon/api/digits.h"
+#include "daemon/api/row_grammar.h"
+#include "daemon/api/utf8.h"
 
 enum { ENCODING_UNKNOWN, ENCODING_UTF8, ENCODING_UTF16_LITTLE, ENCODING_UTF16_BIG };
 
@@ -16,7 +16,7 @@ static bool take(struct row_scanner *scanner, const char byte, struct batch_row 
 // Only ASCII completes a row, so none is lost between a character's bytes.
 static bool take_character(struct row_scanner *scanner, const uint32_t character,
                            struct batch_row *row) {
-    char bytes[UTF8_MOST_BYTES];
+    char bytes[UTF8_MAX_BYTES];
     const size_t size = utf8_encode(character, bytes);
     bool complete = false;
     for (size_t i = 0; i < size; i++) {

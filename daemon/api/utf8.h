@@ -4,7 +4,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { UTF8_MOST_BYTES = 4, UTF8_REPLACEMENT = 0xFFFD };
+enum { UTF8_MAX_BYTES = 4, UTF8_REPLACEMENT = 0xFFFD };
 
 // Returns the bytes taken, at least one of `length` >= 1. A broken byte gives UTF8_REPLACEMENT.
 static inline size_t utf8_decode(const char *text, const size_t length, uint32_t *character) {
@@ -29,7 +29,7 @@ static inline size_t utf8_decode(const char *text, const size_t length, uint32_t
     return size;
 }
 
-static inline size_t utf8_encode(uint32_t character, char out[UTF8_MOST_BYTES]) {
+static inline size_t utf8_encode(uint32_t character, char out[UTF8_MAX_BYTES]) {
     static const uint32_t lead[] = {0, 0, 0xC0, 0xE0, 0xF0};
     const size_t size = character < 0x80 ? 1 : character < 0x800 ? 2 : character < 0x10000 ? 3 : 4;
     for (size_t i = size - 1; i > 0; i--, character >>= 6) {

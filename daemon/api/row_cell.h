@@ -2,12 +2,12 @@
 // what could be read in two ways.
 #pragma once
 
-#include "row_scanner.h"
+#include "daemon/api/rows.h"
 
 // Whether a line holds no input: blank, separators alone, a comment, a code fence or "sep=,".
 bool cell_is_filler(const char *text, size_t length);
 
-// Fills all of `row` but its line. `length` is at most ROW_MOST_BYTES.
+// Fills all of `row` but its line. `length` is at most ROW_MAX_BYTES.
 void cell_read(const char *text, size_t length, bool has_columns, struct batch_row *row);
 
 void cell_reject(const char *text, size_t length, const char *cause, struct batch_row *row);

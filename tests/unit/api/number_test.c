@@ -1,5 +1,5 @@
 // The number parser: the contract's table, each kind of edge, and printf as an oracle.
-#include "number.h"
+#include "daemon/api/number.h"
 
 #include <criterion/criterion.h>
 #include <inttypes.h>
@@ -77,14 +77,14 @@ Test(number, causes_name_the_fault) {
 }
 
 Test(number, length_bounds_the_nesting) {
-    char text[NUMBER_MOST_CHARACTERS + 2] = {0};
+    char text[NUMBER_MAX_CHARACTERS + 2] = {0};
     memset(text, '(', 63);
     memset(text + 63, '7', 2);
     memset(text + 65, ')', 63);
     check(text, "77");
-    memset(text, '0', NUMBER_MOST_CHARACTERS);
+    memset(text, '0', NUMBER_MAX_CHARACTERS);
     check(text, "0");
-    text[NUMBER_MOST_CHARACTERS] = '0';
+    text[NUMBER_MAX_CHARACTERS] = '0';
     check(text, "invalid_number");
 }
 

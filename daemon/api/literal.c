@@ -1,8 +1,8 @@
 // One unsigned literal: hex, or decimal with digit groups, a point and an exponent. No floating
 // point is involved, so 9.007199254740997e15 is exact.
-#include "literal.h"
+#include "daemon/api/literal.h"
 
-#include "digits.h"
+#include "daemon/api/digits.h"
 
 enum { EXPONENT_CAP = 1000 }; // beyond it, 128 characters always overflow or leave a fraction
 

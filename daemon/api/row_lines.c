@@ -1,10 +1,10 @@
 // Text with one number a line, and the lines before and after a JSON array.
-#include "row_cell.h"
-#include "row_grammar.h"
+#include "daemon/api/row_cell.h"
+#include "daemon/api/row_grammar.h"
 
 #include <string.h>
 
-enum { MOST_MARK_BYTES = 8 }; // of byte-order marks and odd spaces before the opening bracket
+enum { MAX_MARK_BYTES = 8 }; // of byte-order marks and odd spaces before the opening bracket
 
 void row_finish(struct row_scanner *scanner, struct batch_row *row) {
     row->line = ++scanner->lines_done;
@@ -46,7 +46,7 @@ static bool end_line(struct row_scanner *scanner, struct batch_row *row) {
 }
 
 static bool opens_body(const struct row_scanner *scanner) {
-    return scanner->place == PLACE_START && scanner->length <= MOST_MARK_BYTES &&
+    return scanner->place == PLACE_START && scanner->length <= MAX_MARK_BYTES &&
            memchr(scanner->text, '#', scanner->length) == NULL &&
            memchr(scanner->text, '/', scanner->length) == NULL && line_is_filler(scanner);
 }

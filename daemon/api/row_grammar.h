@@ -1,7 +1,7 @@
 // The two grammars of a batch, each fed one UTF-8 byte at a time by the row scanner.
 #pragma once
 
-#include "row_scanner.h"
+#include "daemon/api/rows.h"
 
 enum row_place {
     PLACE_START, // lines so far, and no row among them: a JSON array may still open
@@ -18,7 +18,7 @@ static inline bool is_json_space(const char c) {
 }
 
 static inline void row_append(struct row_scanner *scanner, const char byte) {
-    if (scanner->length < ROW_MOST_BYTES) {
+    if (scanner->length < ROW_MAX_BYTES) {
         scanner->text[scanner->length++] = byte;
     } else if (!is_json_space(byte) && byte != ',' && byte != ';') {
         scanner->overflowed = true;

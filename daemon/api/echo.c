@@ -1,7 +1,7 @@
 // A bounded copy of a user's bytes that is always printable UTF-8.
-#include "echo.h"
+#include "daemon/api/echo.h"
 
-#include "utf8.h"
+#include "daemon/api/utf8.h"
 
 #include <stdbool.h>
 #include <string.h>

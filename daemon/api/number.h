@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { NUMBER_MOST_CHARACTERS = 128 };
+enum { NUMBER_MAX_CHARACTERS = 128 };
 
 enum number_status {
     NUMBER_OK,
