@@ -93,9 +93,9 @@ static bool read_number(const struct flag *flag, const char *text, uint64_t *val
     const uint32_t shift = flag->type == VALUE_SIZE ? take_unit(text, &length) : 0;
     const struct parsed_number number = number_parse(text, length);
     *value = number.value << shift;
-    if (number.status == NUMBER_INVALID && flag->type == VALUE_SIZE) {
+    if (number.problem == PROBLEM_INVALID_NUMBER && flag->type == VALUE_SIZE) {
         snprintf(cause, CAUSE_SIZE, "give a whole number of bytes, or of K, M, G or T, as in 256M");
-    } else if (number.status != NUMBER_OK) {
+    } else if (number.problem != PROBLEM_NONE) {
         snprintf(cause, CAUSE_SIZE, "%s", number.cause);
     } else if (number.value > flag->most >> shift || *value < flag->least) {
         snprintf(cause, CAUSE_SIZE, "give %" PRIu64 " to %" PRIu64, flag->least, flag->most);
@@ -108,7 +108,7 @@ static bool read_number(const struct flag *flag, const char *text, uint64_t *val
 static bool read_seconds(const struct flag *flag, const char *text, double *value, char *cause) {
     const struct parsed_number whole = number_parse(text, strlen(text));
     char *end = NULL;
-    *value = whole.status == NUMBER_OK ? (double)whole.value : strtod(text, &end);
+    *value = whole.problem == PROBLEM_NONE ? (double)whole.value : strtod(text, &end);
     snprintf(cause, CAUSE_SIZE, "give seconds above 0 and up to %" PRIu64 ", as in 30 or 0.5",
              flag->most);
     return (end == NULL || *end == '\0') && *value > 0 && *value <= (double)flag->most;

@@ -14,10 +14,10 @@ enum { FIRST_FLAG_CODE = 256, OPERAND_CODE = 1 };
 bool command_number(const char *what, const char *text, uint64_t *value) {
     const struct parsed_number number = number_parse(text, strlen(text));
     *value = number.value;
-    if (number.status != NUMBER_OK) {
+    if (number.problem != PROBLEM_NONE) {
         complain("%s '%s': %s", what, quoted(text).text, number.cause);
     }
-    return number.status == NUMBER_OK;
+    return number.problem == PROBLEM_NONE;
 }
 
 static bool refuse_value(const enum flag flag, const char *text, const char *wanted) {

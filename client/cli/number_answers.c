@@ -152,7 +152,7 @@ static void print_error(const struct command *command, const uint64_t line, cons
 
 static void print_bad_row(struct row_printer *printer, const struct batch_row *row) {
     begin_row(printer);
-    print_error(printer->command, row->line, row->input, number_error_code(row->number.status),
+    print_error(printer->command, row->line, row->input, problem_code_name(row->number.problem),
                 row->number.cause);
     end_row(printer, EXIT_TROUBLE, row->line);
 }
@@ -186,7 +186,7 @@ struct row_printer *row_printer_open(primed_client *client, const struct command
 }
 
 bool row_printer_hold(struct row_printer *printer, const struct batch_row *row) {
-    if (row->number.status == NUMBER_OK) {
+    if (row->number.problem == PROBLEM_NONE) {
         printer->inputs[printer->good_count] = row->number.value;
         printer->lines[printer->good_count++] = row->line;
     } else {

@@ -1,8 +1,9 @@
-// Decimal output, fast enough that listing primes as text is bound by the socket.
+// Plain decimals, in and out, fast enough that batches and lists are bound by the socket.
 #pragma once
 
-#include <stddef.h>
+#include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 enum {
     DECIMAL_MAX_DIGITS = 20,
@@ -20,3 +21,46 @@ char *decimal_write_wide(char *out, unsigned __int128 value);
 // (at most DECIMAL_MAX_DIGITS and both affixes a value) and DECIMAL_LIST_SLACK bytes more.
 char *decimal_write_list(char *out, const uint64_t *values, size_t count, const char *prefix,
                          const char *suffix);
+
+static inline bool is_digit(const char c) {
+    return c >= '0' && c <= '9';
+}
+
+// Converts eight characters in one register, if all are digits.
+static inline bool read_eight_digits(const char *text, uint64_t *value) {
+    const uint64_t each_byte = UINT64_C(0x0101010101010101);
+    uint64_t word;
+    memcpy(&word, text, sizeof word);
+#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
+    word = __builtin_bswap64(word);
+#endif
+    word ^= '0' * each_byte;
+    if (((word | (word + 6 * each_byte)) & 0xF0 * each_byte) != 0) {
+        return false;
+    }
+    word = (word * 10 + (word >> 8)) & UINT64_C(0x00FF00FF00FF00FF);
+    word = (word * 100 + (word >> 16)) & UINT64_C(0x0000FFFF0000FFFF);
+    *value = (word * 10000 + (word >> 32)) & UINT32_MAX;
+    return true;
+}
+
+// Reads up to 20 digits and returns their end, or NULL if there are none or they reach 2^64.
+static inline const char *read_plain_digits(const char *const start, const char *end,
+                                            uint64_t *value) {
+    if (end - start > 20) {
+        end = start + 20;
+    }
+    const char *at = start;
+    uint64_t total = 0;
+    for (uint64_t eight; end - at >= 8 && read_eight_digits(at, &eight); at += 8) {
+        total = total * 100000000 + eight;
+    }
+    for (; at < end && is_digit(*at); at++) {
+        if (__builtin_mul_overflow(total, 10, &total) ||
+            __builtin_add_overflow(total, (uint64_t)(*at - '0'), &total)) {
+            return NULL;
+        }
+    }
+    *value = total;
+    return at == start ? NULL : at;
+}

@@ -7,8 +7,156 @@
 //     operand = "(" sum ")" | literal
 #include "daemon/api/number.h"
 
-#include "daemon/api/digits.h"
-#include "daemon/api/literal.h"
+#include "daemon/api/decimal.h"
+
+typedef unsigned __int128 magnitude_t;
+
+struct number_reader {
+    const char *at, *end;
+    // Reading goes on after an overflow, so that text which is no number is always called that.
+    const char *invalid, *out_of_range;
+};
+
+static char reader_peek(const struct number_reader *reader, const size_t ahead) {
+    return (char)((size_t)(reader->end - reader->at) > ahead ? reader->at[ahead] : 0);
+}
+
+// Keeps the first cause, and ends the reading.
+static void reader_reject(struct number_reader *reader, const char *cause) {
+    if (reader->invalid == NULL) {
+        reader->invalid = cause;
+    }
+    reader->at = reader->end;
+}
+
+#define CAUSE_FRACTION "a fraction is not an integer, and is never rounded"
+#define CAUSE_NOT_A_NUMBER "not a number: write an integer such as 1000003, 1e9, 0xFF or 2^61-1"
+
+enum { EXPONENT_CAP = 1000 }; // beyond it, 128 characters always overflow or leave a fraction
+
+static const char TOO_WIDE[] = "a value passes 128 bits; numbers go up to 2^64-1";
+
+static magnitude_t magnitude_add(struct number_reader *reader, const magnitude_t a,
+                                 const magnitude_t b) {
+    if (a + b < a) {
+        reader->out_of_range = TOO_WIDE;
+    }
+    return a + b;
+}
+
+static magnitude_t magnitude_multiply(struct number_reader *reader, const magnitude_t a,
+                                      const magnitude_t b) {
+    magnitude_t product;
+    if (__builtin_mul_overflow(a, b, &product)) {
+        reader->out_of_range = TOO_WIDE;
+    }
+    return product;
+}
+
+static int32_t hex_value(const char c) {
+    const int32_t lower = c | 0x20;
+    return is_digit(c) ? c - '0' : lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
+}
+
+static magnitude_t read_hex(struct number_reader *reader) {
+    reader->at += 2;
+    if (hex_value(reader_peek(reader, 0)) < 0) {
+        reader_reject(reader, "0x must be followed by hexadecimal digits");
+    }
+    magnitude_t value = 0;
+    for (int32_t digit; (digit = hex_value(reader_peek(reader, 0))) >= 0;) {
+        value = magnitude_multiply(reader, value, 16) + (uint32_t)digit;
+        reader->at++;
+        reader->at += reader_peek(reader, 0) == '_' && hex_value(reader_peek(reader, 1)) >= 0;
+    }
+    return value;
+}
+
+// The value is digits * 10^zeros. Zeros wait for a later digit, so trailing ones never overflow.
+struct mantissa {
+    magnitude_t digits;
+    int32_t zeros;
+    bool has_digits; // other than 0
+};
+
+static magnitude_t times_power_of_ten(struct number_reader *reader, magnitude_t value,
+                                      int32_t exponent) {
+    for (; exponent > 0; exponent--) {
+        value = magnitude_multiply(reader, value, 10);
+    }
+    return value;
+}
+
+// Reads digits with single underscores between them, and returns how many.
+static int32_t read_run(struct number_reader *reader, struct mantissa *mantissa) {
+    int32_t count = 0;
+    for (char c; is_digit(c = reader_peek(reader, 0)); count++) {
+        mantissa->zeros++;
+        if (c != '0') {
+            const magnitude_t high = times_power_of_ten(reader, mantissa->digits, mantissa->zeros);
+            *mantissa = (struct mantissa){.digits = magnitude_add(reader, high, (uint8_t)(c - '0')),
+                                          .has_digits = true};
+        }
+        reader->at++;
+        reader->at += reader_peek(reader, 0) == '_' && is_digit(reader_peek(reader, 1));
+    }
+    return count;
+}
+
+// Commas count only as strict thousands groups: 7,11 is two numbers and 0,125 is a fraction.
+static int32_t read_whole_part(struct number_reader *reader, struct mantissa *mantissa) {
+    const bool leading_zero = reader_peek(reader, 0) == '0';
+    const int32_t count = read_run(reader, mantissa);
+    while (reader_peek(reader, 0) == ',') {
+        reader->at++;
+        if (count < 1 || count > 3 || leading_zero || read_run(reader, mantissa) != 3) {
+            reader_reject(reader, "commas may only separate thousands, as in 1,000,003");
+        }
+    }
+    return count;
+}
+
+static int32_t read_exponent(struct number_reader *reader) {
+    if ((reader_peek(reader, 0) | 0x20) != 'e') {
+        return 0;
+    }
+    const char sign = reader_peek(reader, 1);
+    reader->at += sign == '+' || sign == '-' ? 2 : 1;
+    if (!is_digit(reader_peek(reader, 0))) {
+        reader_reject(reader, "an exponent needs digits, as in 1e9");
+    }
+    int32_t exponent = 0;
+    for (; is_digit(reader_peek(reader, 0)); reader->at++) {
+        exponent = exponent < EXPONENT_CAP ? exponent * 10 + (*reader->at - '0') : exponent;
+    }
+    return sign == '-' ? -exponent : exponent;
+}
+
+// Hex, or decimal with digit groups, a point and an exponent. No floating point is involved, so
+// 9.007199254740997e15 is exact.
+static magnitude_t read_literal(struct number_reader *reader) {
+    if (reader_peek(reader, 0) == '0' && (reader_peek(reader, 1) | 0x20) == 'x') {
+        return read_hex(reader);
+    }
+    struct mantissa mantissa = {0};
+    const int32_t whole_digits = read_whole_part(reader, &mantissa);
+    int32_t decimals = 0;
+    if (reader_peek(reader, 0) == '.') {
+        reader->at++;
+        decimals = read_run(reader, &mantissa);
+    }
+    if (whole_digits + decimals == 0) {
+        reader_reject(reader, CAUSE_NOT_A_NUMBER);
+    }
+    if (reader_peek(reader, 0) == '.') {
+        reader_reject(reader, "more than one decimal point: write thousands as 1_000_003");
+    }
+    const int32_t exponent = read_exponent(reader) + mantissa.zeros - decimals;
+    if (mantissa.has_digits && exponent < 0) {
+        reader_reject(reader, CAUSE_FRACTION);
+    }
+    return times_power_of_ten(reader, mantissa.digits, exponent);
+}
 
 struct integer {
     magnitude_t magnitude;
@@ -79,7 +227,7 @@ static struct integer read_operand(struct number_reader *reader) {
     if (reader->at == reader->end) {
         reader_reject(reader, "a number is missing");
     }
-    return (struct integer){literal_read(reader), false};
+    return (struct integer){read_literal(reader), false};
 }
 
 static struct integer read_signed(struct number_reader *reader) {
@@ -115,20 +263,20 @@ static struct integer read_sum(struct number_reader *reader) {
     return sum;
 }
 
-static struct parsed_number failure(const enum number_status status, const char *cause) {
-    return (struct parsed_number){.status = status, .cause = cause};
+static struct parsed_number failure(const enum problem_code problem, const char *cause) {
+    return (struct parsed_number){.problem = problem, .cause = cause};
 }
 
 struct parsed_number number_parse(const char *text, const size_t length) {
     if (length == 0) {
-        return failure(NUMBER_INVALID, "empty, where a number is needed");
+        return failure(PROBLEM_INVALID_NUMBER, "empty, where a number is needed");
     }
     uint64_t plain;
     if (read_plain_digits(text, text + length, &plain) == text + length) {
         return (struct parsed_number){.value = plain};
     }
     if (length > NUMBER_MAX_CHARACTERS) {
-        return failure(NUMBER_INVALID, "a number has at most 128 characters");
+        return failure(PROBLEM_INVALID_NUMBER, "a number has at most 128 characters");
     }
     struct number_reader reader = {.at = text, .end = text + length};
     const struct integer result = read_sum(&reader);
@@ -136,21 +284,17 @@ struct parsed_number number_parse(const char *text, const size_t length) {
         reject_leftover(&reader);
     }
     if (reader.invalid != NULL) {
-        return failure(NUMBER_INVALID, reader.invalid);
+        return failure(PROBLEM_INVALID_NUMBER, reader.invalid);
     }
     if (reader.out_of_range != NULL) {
-        return failure(NUMBER_OUT_OF_RANGE, reader.out_of_range);
+        return failure(PROBLEM_OUT_OF_RANGE, reader.out_of_range);
     }
     if (result.negative && result.magnitude != 0) {
-        return failure(NUMBER_OUT_OF_RANGE, "negative: numbers go from 0 to 2^64-1");
+        return failure(PROBLEM_OUT_OF_RANGE, "negative: numbers go from 0 to 2^64-1");
     }
     if (result.magnitude > UINT64_MAX) {
-        return failure(NUMBER_OUT_OF_RANGE,
+        return failure(PROBLEM_OUT_OF_RANGE,
                        "too large: numbers go up to 2^64-1 = 18446744073709551615");
     }
     return (struct parsed_number){.value = (uint64_t)result.magnitude};
-}
-
-const char *number_error_code(const enum number_status status) {
-    return status == NUMBER_OUT_OF_RANGE ? "out_of_range" : "invalid_number";
 }

@@ -3,24 +3,16 @@
 #pragma once
 
 #include <stddef.h>
-#include <stdint.h>
+
+#include "daemon/api/problem.h"
 
 enum { NUMBER_MAX_CHARACTERS = 128 };
 
-enum number_status {
-    NUMBER_OK,
-    NUMBER_INVALID,      // not an integer
-    NUMBER_OUT_OF_RANGE, // negative, or 2^64 or more
-};
-
 struct parsed_number {
-    enum number_status status;
-    uint64_t value;    // 0 unless NUMBER_OK
-    const char *cause; // NULL with NUMBER_OK, else static ASCII that quotes none of the input
+    enum problem_code problem; // none; not an integer; or negative, or 2^64 or more
+    uint64_t value;            // 0 with a problem
+    const char *cause;         // NULL without one, else static ASCII that quotes none of the input
 };
 
 // `text` needs no terminator and may hold any bytes.
 struct parsed_number number_parse(const char *text, size_t length);
-
-// The API's code for a failure: "invalid_number" or "out_of_range".
-const char *number_error_code(enum number_status status);

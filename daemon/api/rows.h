@@ -1,16 +1,16 @@
 // Reads a batch of numbers, as a JSON array or as text with one a line, from pieces of any size.
-// It allocates nothing and keeps no pointer into a piece, so a body can be read in slices and a
+// It keeps no pointer into a piece, so a body can be read in slices and a
 // pipe of any length in constant memory. Limits on rows and bytes are the caller's.
 //
 //     struct row_scanner scanner = {0};
 //     for each piece:
 //         while ((event = row_scanner_next(&scanner, &at, end, is_last, &row)) == ROW_READ) ...
+//     row_scanner_close(&scanner);
 #pragma once
 
-#include "daemon/api/echo.h"
-#include "daemon/api/number.h"
+#include "daemon/api/cell.h"
 
-#include <stdbool.h>
+#include <iconv.h>
 
 enum row_event {
     ROW_READ,       // `row` is the next row, good or bad
@@ -19,19 +19,13 @@ enum row_event {
     ROW_MALFORMED,  // broken JSON: row->number.cause says how, and row->line at which item. Final.
 };
 
-struct batch_row {
-    struct parsed_number number;
-    uint64_t line;         // from 1, blank lines included; in JSON, the item's place in the array
-    char input[ECHO_SIZE]; // set for bad rows only
-};
-
-enum { ROW_MAX_BYTES = 512 };
-
 // Starts as all zeros. The fields are private.
 struct row_scanner {
-    uint8_t encoding, place;
-    uint8_t held_byte; // half of a UTF-16 unit
-    bool holds_byte;
+    iconv_t utf16; // once a byte-order mark has been seen
+    bool is_utf8;
+    char raw[64], decoded[128];
+    size_t raw_length, decoded_at, decoded_end;
+    uint8_t place;
     bool after_return; // so a line feed now belongs to the same line end
     bool has_columns;  // the first row was a table's, so commas are not thousands
     bool escaped, overflowed;
@@ -47,3 +41,6 @@ struct row_scanner {
 // no piece follows this one, which may be empty.
 enum row_event row_scanner_next(struct row_scanner *scanner, const char **at, const char *end,
                                 bool is_last, struct batch_row *row);
+
+// Leaves it ready for another batch.
+void row_scanner_close(struct row_scanner *scanner);

@@ -41,9 +41,10 @@ static struct loop *choose_loop(struct acceptor *acceptor) {
 }
 
 static void turn_away_backlog(struct acceptor *acceptor, const int listener) {
-    struct problem problem;
-    problem_set(&problem, PROBLEM_BUSY,
-                "the daemon has run out of file descriptors: try again, or raise its ulimit -n");
+    struct http_problem problem;
+    http_problem_set(
+        &problem, PROBLEM_BUSY,
+        "the daemon has run out of file descriptors: try again, or raise its ulimit -n");
     if (acceptor->spare >= 0) {
         close(acceptor->spare);
     }

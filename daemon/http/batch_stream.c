@@ -45,13 +45,13 @@ static enum row_event read_row(struct batch_stream *self, const size_t limit) {
 
 // Zeroed, and counted against the memory of all batches. NULL with the work's problem set.
 static void *allocate(struct batch_stream *self, const size_t count, const size_t size) {
-    struct problem *problem = &self->stream.work.problem;
+    struct http_problem *problem = &self->stream.work.problem;
     if (!upload_claim(&self->upload, (count + 1) * size, problem)) {
         return NULL;
     }
     void *array = calloc(count + 1, size);
     if (array == NULL) {
-        problem_set_no_memory(problem);
+        http_problem_set_no_memory(problem);
     }
     return array;
 }
@@ -90,21 +90,22 @@ static enum job_turn read_rows(struct batch_stream *self) {
     while ((event = read_row(self, limit)) == ROW_READ) {
         const size_t index = self->reader.rows - 1;
         if (index == self->max_rows) {
-            problem_set(&work->problem, PROBLEM_TOO_LARGE,
-                        "a batch holds at most %d numbers: split it, or use primectl, which does",
-                        BATCH_MAX_ROWS);
+            http_problem_set(
+                &work->problem, PROBLEM_TOO_LARGE,
+                "a batch holds at most %d numbers: split it, or use primectl, which does",
+                BATCH_MAX_ROWS);
             return work_fail(work);
         }
-        if (row->number.status == NUMBER_OK) {
+        if (row->number.problem == PROBLEM_NONE) {
             self->inputs[self->batch.count++] = row->number.value;
         } else {
             self->bad_rows[index / 64] |= UINT64_C(1) << index % 64;
         }
     }
     if (event == ROW_MALFORMED) {
-        problem_set(&work->problem, PROBLEM_INVALID_REQUEST,
-                    "the body cannot be read at item %" PRIu64 ": %s", row->line,
-                    row->number.cause);
+        http_problem_set(&work->problem, PROBLEM_INVALID_REQUEST,
+                         "the body cannot be read at item %" PRIu64 ": %s", row->line,
+                         row->number.cause);
         return work_fail(work);
     }
     return event == ROW_END ? start_computing(self) : JOB_CONTINUES;
@@ -156,7 +157,7 @@ static char *write_row(struct batch_stream *self, char *out, struct request *req
     }
     struct batch_row *row = &self->reader.row;
     if (unreadable) {
-        return write_error(out, request->format, row, number_error_code(row->number.status),
+        return write_error(out, request->format, row, problem_code_name(row->number.problem),
                            cause_of_bad_row(self));
     }
     batch_row_error(batch, input, &answer);
@@ -179,7 +180,7 @@ static enum job_turn write_rows(struct batch_stream *self, struct piece *piece) 
         out = out == NULL || is_json ? out : render_word(out, "\n");
     }
     if (out == NULL) {
-        problem_set_no_memory(&work->problem);
+        http_problem_set_no_memory(&work->problem);
         return work_fail(work);
     }
     const bool finished = self->written_rows == self->rows;

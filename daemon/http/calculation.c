@@ -24,7 +24,7 @@ static enum job_turn step(struct job *job) {
     const enum job_turn turn = work_compute(work, &block);
     calculation->count += block.count;
     if (calculation->count > MAX_GAP_NUMBERS) {
-        problem_set(&work->problem, PROBLEM_BACKEND_FAILED, "more record gaps than can exist");
+        http_problem_set(&work->problem, PROBLEM_BACKEND_FAILED, "more record gaps than can exist");
         return work_fail(work);
     }
     return turn;

@@ -38,8 +38,8 @@ void connection_notify(void *loop, struct MHD_Connection *http, void **context,
     const int socket = MHD_get_connection_info(http, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     *context = connection = calloc(1, sizeof *connection);
     if (connection == NULL) {
-        struct problem problem;
-        problem_set_no_memory(&problem);
+        struct http_problem problem;
+        http_problem_set_no_memory(&problem);
         refusal_send(socket, &problem);
         shutdown(socket, SHUT_RDWR);
         return;
@@ -56,9 +56,10 @@ void connection_notify(void *loop, struct MHD_Connection *http, void **context,
 void connection_admit(struct loop *loop, const int socket) {
     const uint32_t most = loop->server->config.max_connections;
     if (server_connections(loop->server) >= most && connections_evict(loop, 1) == 0) {
-        struct problem problem;
-        problem_set(&problem, PROBLEM_BUSY,
-                    "all %u connections are in use: try again, or raise --max-connections", most);
+        struct http_problem problem;
+        http_problem_set(&problem, PROBLEM_BUSY,
+                         "all %u connections are in use: try again, or raise --max-connections",
+                         most);
         refusal_send_and_linger(loop, socket, &problem);
         counter_add(&loop->counters.connections_refused, 1);
         close(socket);
@@ -72,11 +73,12 @@ void connection_admit(struct loop *loop, const int socket) {
     MHD_add_connection(loop->daemon, socket, &address, sizeof address);
 }
 
-bool problem_set_stopping(struct problem *problem, const struct server *server) {
+bool problem_set_stopping(struct http_problem *problem, const struct server *server) {
     if (server->state == SERVER_FAILING) {
-        return problem_set(problem, PROBLEM_BACKEND_FAILED,
-                           "the back end has failed, and the daemon is exiting to be restarted: "
-                           "try again shortly");
+        return http_problem_set(
+            problem, PROBLEM_BACKEND_FAILED,
+            "the back end has failed, and the daemon is exiting to be restarted: "
+            "try again shortly");
     }
-    return problem_set(problem, PROBLEM_BUSY, "the daemon is stopping: try again shortly");
+    return http_problem_set(problem, PROBLEM_BUSY, "the daemon is stopping: try again shortly");
 }

@@ -30,7 +30,7 @@ struct connection {
     struct exchange *exchange;
     struct reply_slot *slot; // that holds the reply, or NULL
     struct upload upload;
-    struct problem problem;
+    struct http_problem problem;
     char target[REQUEST_MAX_TARGET_BYTES + 1];
 };
 
@@ -44,4 +44,4 @@ void connection_notify(void *loop, struct MHD_Connection *http, void **context,
 void connection_enter(struct connection *connection, enum phase phase, double now);
 
 // The 503 for a request that a stopping server will not finish.
-bool problem_set_stopping(struct problem *problem, const struct server *server);
+bool problem_set_stopping(struct http_problem *problem, const struct server *server);

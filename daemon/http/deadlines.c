@@ -66,8 +66,8 @@ static bool probe(struct connection *connection, const double now) {
 static bool is_overdue(struct connection *connection, const double now) {
     const struct server *server = connection->loop->server;
     if (probe(connection, now)) {
-        return !problem_set(&connection->problem, PROBLEM_INVALID_REQUEST,
-                            "the connection was closed in the middle of the request");
+        return !http_problem_set(&connection->problem, PROBLEM_INVALID_REQUEST,
+                                 "the connection was closed in the middle of the request");
     }
     const double waited = seconds_waited(connection, now);
     if (server->state >= SERVER_ABORTING) {
@@ -81,10 +81,10 @@ static bool is_overdue(struct connection *connection, const double now) {
     if (waited <= server->config.request_seconds) {
         return false;
     }
-    problem_set(&connection->problem, PROBLEM_TIMEOUT,
-                "the request did not arrive within %g s: send it faster, or raise "
-                "--request-timeout",
-                server->config.request_seconds);
+    http_problem_set(&connection->problem, PROBLEM_TIMEOUT,
+                     "the request did not arrive within %g s: send it faster, or raise "
+                     "--request-timeout",
+                     server->config.request_seconds);
     connection->problem.status = MHD_HTTP_REQUEST_TIMEOUT;
     return true;
 }
@@ -110,8 +110,8 @@ uint32_t connections_evict(struct loop *loop, const uint32_t most) {
             break;
         }
         if (seconds_waited(connection, now) >= EVICTABLE_AFTER_SECONDS) {
-            problem_set(&connection->problem, PROBLEM_BUSY,
-                        "connections ran short, and this one was the slowest: try again");
+            http_problem_set(&connection->problem, PROBLEM_BUSY,
+                             "connections ran short, and this one was the slowest: try again");
             hang_up(connection);
             count++;
         }

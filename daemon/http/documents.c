@@ -100,11 +100,11 @@ static enum MHD_Result reply_readiness(struct connection *connection) {
     if (server->state != SERVER_SERVING) {
         problem_set_stopping(&connection->problem, server);
     } else if (engine_lost(server->config.engine)) {
-        problem_set(&connection->problem, PROBLEM_BACKEND_FAILED,
-                    "the back end has failed: the daemon needs a restart");
+        http_problem_set(&connection->problem, PROBLEM_BACKEND_FAILED,
+                         "the back end has failed: the daemon needs a restart");
     } else if (!engine_ready(server->config.engine)) {
-        problem_set(&connection->problem, PROBLEM_BUSY,
-                    "the resident sieve is still being built and checked: try again shortly");
+        http_problem_set(&connection->problem, PROBLEM_BUSY,
+                         "the resident sieve is still being built and checked: try again shortly");
     } else {
         return reply_text(connection, JSON_CONTENT_TYPE, "{\"status\":\"ready\"}\n");
     }

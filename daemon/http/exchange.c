@@ -88,20 +88,21 @@ void exchange_await_writable(struct exchange *exchange, const bool writable) {
     }
 }
 
-static bool is_sound(const struct exchange *exchange, struct problem *problem) {
+static bool is_sound(const struct exchange *exchange, struct http_problem *problem) {
     const struct server *server = server_of(exchange);
     if (exchange->work->failed) {
         *problem = exchange->work->problem;
         return false;
     }
     if (exchange->timed_out) {
-        return problem_set(problem, PROBLEM_TIMEOUT,
-                           "the query computed for %g s without finishing: ask for less, or raise "
-                           "--timeout",
-                           server->config.compute_seconds);
+        return http_problem_set(
+            problem, PROBLEM_TIMEOUT,
+            "the query computed for %g s without finishing: ask for less, or raise "
+            "--timeout",
+            server->config.compute_seconds);
     }
     if (exchange->stream != NULL && exchange->stream->renderer_failed) {
-        return problem_set_no_memory(problem);
+        return http_problem_set_no_memory(problem);
     }
     return server->state < SERVER_ABORTING || problem_set_stopping(problem, server);
 }
@@ -126,9 +127,10 @@ static enum outcome stream_outcome(struct exchange *exchange) {
         return OUTCOME_BODY;
     }
     if (!allowance_take(&server->streams, 1)) {
-        problem_set(&exchange->connection->problem, PROBLEM_BUSY,
-                    "all %u streams are in use: try again, ask for less, or raise --max-streams",
-                    server->config.max_streams);
+        http_problem_set(
+            &exchange->connection->problem, PROBLEM_BUSY,
+            "all %u streams are in use: try again, ask for less, or raise --max-streams",
+            server->config.max_streams);
         return OUTCOME_PROBLEM;
     }
     exchange->holds_stream = true;
@@ -153,7 +155,7 @@ enum outcome exchange_outcome(struct exchange *exchange) {
             calculation_render(exchange->work, &connection->request, &exchange->body_length);
     }
     if (exchange->rendered == NULL) {
-        problem_set_no_memory(&connection->problem);
+        http_problem_set_no_memory(&connection->problem);
         return OUTCOME_PROBLEM;
     }
     return OUTCOME_BODY;
@@ -213,7 +215,7 @@ static bool submit(struct exchange *exchange) {
                         : is_list         ? list_stream_open(&order)
                                           : calculation_open(&order);
     if (work == NULL) {
-        return problem_set_no_memory(&connection->problem);
+        return http_problem_set_no_memory(&connection->problem);
     }
     const enum admission admission =
         scheduler_submit(config->scheduler, &work->job, &exchange->watcher);
@@ -221,8 +223,9 @@ static bool submit(struct exchange *exchange) {
         work->job.type->close(&work->job);
     }
     if (admission == ADMISSION_REFUSED) {
-        return problem_set(&connection->problem, PROBLEM_BUSY,
-                           "the queue of slow queries is full: try again, or raise --max-jobs");
+        return http_problem_set(
+            &connection->problem, PROBLEM_BUSY,
+            "the queue of slow queries is full: try again, or raise --max-jobs");
     }
     exchange->work = container_of(exchange->watcher.job, struct work, job);
     if (request->is_batch || is_list) {
@@ -237,7 +240,7 @@ enum MHD_Result exchange_begin(struct connection *connection, const bool can_chu
     if (exchange == NULL ||
         uv_poll_init(&loop->events, &exchange->socket_events, connection->socket) != 0) {
         free(exchange);
-        problem_set_no_memory(&connection->problem);
+        http_problem_set_no_memory(&connection->problem);
         return reply_problem(connection);
     }
     connection->exchange = exchange;

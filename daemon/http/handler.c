@@ -41,9 +41,9 @@ void *handler_begin(void *loop, const char *target, struct MHD_Connection *http)
         return connection;
     }
     // Now, because version 0.9.75 falls silent when the options fill its pool.
-    problem_set(&connection->problem, PROBLEM_TOO_LARGE,
-                "a URL has at most %d bytes and %d options: POST many numbers as a batch",
-                REQUEST_MAX_TARGET_BYTES, MAX_OPTIONS);
+    http_problem_set(&connection->problem, PROBLEM_TOO_LARGE,
+                     "a URL has at most %d bytes and %d options: POST many numbers as a batch",
+                     REQUEST_MAX_TARGET_BYTES, MAX_OPTIONS);
     connection->problem.status = MHD_HTTP_URI_TOO_LONG;
     refusal_send(connection->socket, &connection->problem);
     return connection;
@@ -60,9 +60,9 @@ static void check_header_size(struct connection *connection) {
             MAX_HEADER_BYTES ||
         MHD_get_connection_values(http, MHD_HEADER_KIND | MHD_COOKIE_KIND, NULL, NULL) >
             MAX_FIELDS) {
-        problem_set(&connection->problem, PROBLEM_TOO_LARGE,
-                    "the headers have at most %d bytes, and %d fields and cookies: send fewer",
-                    MAX_HEADER_BYTES, MAX_FIELDS);
+        http_problem_set(&connection->problem, PROBLEM_TOO_LARGE,
+                         "the headers have at most %d bytes, and %d fields and cookies: send fewer",
+                         MAX_HEADER_BYTES, MAX_FIELDS);
         connection->problem.status = MHD_HTTP_REQUEST_HEADER_FIELDS_TOO_LARGE;
     }
 }
@@ -73,8 +73,9 @@ static void check_token(struct connection *connection) {
     const struct route *route = connection->request.route;
     if (token != NULL && (route == NULL || !route->needs_no_token) &&
         !bearer_matches(header(connection, MHD_HTTP_HEADER_AUTHORIZATION), token)) {
-        problem_set(&connection->problem, PROBLEM_UNAUTHORIZED,
-                    "the token is missing or wrong: send the header 'Authorization: Bearer TOKEN'");
+        http_problem_set(
+            &connection->problem, PROBLEM_UNAUTHORIZED,
+            "the token is missing or wrong: send the header 'Authorization: Bearer TOKEN'");
     }
 }
 
@@ -84,14 +85,14 @@ static bool check_encoding(struct connection *connection) {
     return encoding == NULL ||
            (strcasestr(encoding, "zip") == NULL && strcasecmp(encoding, "deflate") != 0 &&
             strcasecmp(encoding, "br") != 0 && strcasecmp(encoding, "zstd") != 0) ||
-           problem_set(&connection->problem, PROBLEM_INVALID_REQUEST,
-                       "the body is compressed: send it as it is, without Content-Encoding");
+           http_problem_set(&connection->problem, PROBLEM_INVALID_REQUEST,
+                            "the body is compressed: send it as it is, without Content-Encoding");
 }
 
 // A reply queued now would end keep-alive, so a problem waits for the next call, unless a body
 // that nobody wants would come first.
 static enum MHD_Result read_headers(struct connection *connection, const char *method) {
-    struct problem *problem = &connection->problem;
+    struct http_problem *problem = &connection->problem;
     connection_enter(connection, PHASE_BODY, connection->request_began);
     check_header_size(connection);
     if (problem->code != PROBLEM_NONE) {
@@ -112,9 +113,9 @@ static enum MHD_Result read_headers(struct connection *connection, const char *m
 }
 
 static enum MHD_Result read_body(struct connection *connection, const char *bytes, size_t *length) {
-    struct problem *problem = &connection->problem;
+    struct http_problem *problem = &connection->problem;
     if (problem->code == PROBLEM_NONE && !connection->request.is_batch) {
-        problem_set(problem, PROBLEM_INVALID_REQUEST, "only a POST may have a body");
+        http_problem_set(problem, PROBLEM_INVALID_REQUEST, "only a POST may have a body");
     }
     if (problem->code != PROBLEM_NONE ||
         !upload_append(&connection->upload, bytes, *length, problem)) {
@@ -151,7 +152,8 @@ static enum MHD_Result respond(struct connection *connection, const char *versio
     }
     if (query->kind == QUERY_RANDOM && !(request->given & OPTION_BIT(SEED)) &&
         getrandom(&query->seed, sizeof query->seed, GRND_NONBLOCK) != sizeof query->seed) {
-        problem_set(&connection->problem, PROBLEM_BUSY, "the system gave no seed: pass seed=N");
+        http_problem_set(&connection->problem, PROBLEM_BUSY,
+                         "the system gave no seed: pass seed=N");
         return reply_problem(connection);
     }
     struct answer answer;

@@ -22,7 +22,7 @@ static enum job_turn produce(struct stream *stream, struct piece *piece, bool *f
     const size_t least = BACKEND_MIN_LIST_CAPACITY * query_item_width(&work->request.query);
     const size_t capacity = max_u64(PIECE_NUMBERS, 2 * least);
     if (piece->numbers == NULL && (piece->numbers = malloc(capacity * sizeof(uint64_t))) == NULL) {
-        problem_set_no_memory(&work->problem);
+        http_problem_set_no_memory(&work->problem);
         return work_fail(work);
     }
     struct list_block block = {piece->numbers + piece->count, capacity - piece->count, 0};

@@ -26,7 +26,8 @@ static const struct {
     [PROBLEM_TIMEOUT] = {"timeout", 504, NULL, NULL},
 };
 
-bool problem_set(struct problem *problem, const enum problem_code code, const char *format, ...) {
+bool http_problem_set(struct http_problem *problem, const enum problem_code code,
+                      const char *format, ...) {
     problem->code = code;
     problem->status = CODES[code].status;
     problem->header_name = CODES[code].header_name;
@@ -38,11 +39,12 @@ bool problem_set(struct problem *problem, const enum problem_code code, const ch
     return false;
 }
 
-bool problem_set_no_memory(struct problem *problem) {
-    return problem_set(problem, PROBLEM_BUSY, "the daemon is out of memory: try again shortly");
+bool http_problem_set_no_memory(struct http_problem *problem) {
+    return http_problem_set(problem, PROBLEM_BUSY,
+                            "the daemon is out of memory: try again shortly");
 }
 
-bool problem_set_from_answer(struct problem *problem, const struct answer *answer) {
+bool problem_set_from_answer(struct http_problem *problem, const struct answer *answer) {
     static const enum problem_code codes[] = {
         [ANSWER_OUT_OF_RANGE] = PROBLEM_OUT_OF_RANGE,
         [ANSWER_INVALID_REQUEST] = PROBLEM_INVALID_REQUEST,
@@ -51,14 +53,10 @@ bool problem_set_from_answer(struct problem *problem, const struct answer *answe
         [ANSWER_BUSY] = PROBLEM_BUSY,
         [ANSWER_BACKEND_FAILED] = PROBLEM_BACKEND_FAILED,
     };
-    return problem_set(problem, codes[answer->status], "%s", answer->detail);
+    return http_problem_set(problem, codes[answer->status], "%s", answer->detail);
 }
 
-const char *problem_code_name(const enum problem_code code) {
-    return CODES[code].name;
-}
-
-size_t problem_json(const struct problem *problem, char out[PROBLEM_JSON_SIZE]) {
+size_t problem_json(const struct http_problem *problem, char out[PROBLEM_JSON_SIZE]) {
     const char *title = MHD_get_reason_phrase_for(problem->status);
     const char *code = CODES[problem->code].name;
     json_t *body = json_pack("{s:i, s:s, s:s, s:s}", "status", (int)problem->status, "title", title,

@@ -19,7 +19,7 @@ struct lingerer {
     double since;
 };
 
-void refusal_send(const int socket, const struct problem *problem) {
+void refusal_send(const int socket, const struct http_problem *problem) {
     char body[PROBLEM_JSON_SIZE], extra[128] = "", reply[PROBLEM_JSON_SIZE + 512];
     const size_t body_length = problem_json(problem, body);
     if (problem->header_name != NULL) {
@@ -60,7 +60,8 @@ static void on_readable(uv_poll_t *handle, const int status, const int events) {
     }
 }
 
-void refusal_send_and_linger(struct loop *loop, const int socket, const struct problem *problem) {
+void refusal_send_and_linger(struct loop *loop, const int socket,
+                             const struct http_problem *problem) {
     refusal_send(socket, problem);
     if (!refusal_discard_input(socket)) {
         return;

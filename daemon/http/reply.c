@@ -46,7 +46,7 @@ static enum MHD_Result queue(struct connection *connection, const uint32_t statu
         MHD_destroy_response(response);
     }
     if (!good) {
-        problem_set_no_memory(&connection->problem);
+        http_problem_set_no_memory(&connection->problem);
         return reply_refusal(connection);
     }
     return MHD_YES;
@@ -57,7 +57,7 @@ static struct MHD_Response *copy_of(const char *body, const size_t length) {
 }
 
 enum MHD_Result reply_problem(struct connection *connection) {
-    const struct problem *problem = &connection->problem;
+    const struct http_problem *problem = &connection->problem;
     const struct header headers[MAX_HEADERS] = {
         {MHD_HTTP_HEADER_CONTENT_TYPE, PROBLEM_CONTENT_TYPE},
         {MHD_HTTP_HEADER_CACHE_CONTROL, "no-store"},

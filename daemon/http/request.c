@@ -26,35 +26,38 @@ static uint32_t count_segments(const char *at) {
     return count;
 }
 
-static bool reject_path(const char *target, const struct route *route, struct problem *problem) {
+static bool reject_path(const char *target, const struct route *route,
+                        struct http_problem *problem) {
     char echo[ECHO_SIZE];
     echo_text(echo, target, strcspn(target, "?"));
     if (route != NULL && route_is_query(route)) {
-        return problem_set(problem, PROBLEM_NOT_FOUND, "there is no route '%s': use /%s/%s", echo,
-                           route->name, route->arguments == 1 ? "N" : "LO/HI");
+        return http_problem_set(problem, PROBLEM_NOT_FOUND, "there is no route '%s': use /%s/%s",
+                                echo, route->name, route->arguments == 1 ? "N" : "LO/HI");
     }
-    return problem_set(problem, PROBLEM_NOT_FOUND,
-                       "there is no route '%s': try /isprime/97, or see / and /openapi.json", echo);
+    return http_problem_set(problem, PROBLEM_NOT_FOUND,
+                            "there is no route '%s': try /isprime/97, or see / and /openapi.json",
+                            echo);
 }
 
-static bool check_method(const char *method, struct request *request, struct problem *problem) {
+static bool check_method(const char *method, struct request *request,
+                         struct http_problem *problem) {
     const struct route *route = request->route;
     if (request->is_batch ? strcmp(method, "POST") == 0
                           : request->is_head || strcmp(method, "GET") == 0) {
         return true;
     }
     if (route->arguments == 1) {
-        problem_set(problem, PROBLEM_METHOD_NOT_ALLOWED,
-                    "GET /%s/N asks about one number, and POST /%s about those in its body",
-                    route->name, route->name);
+        http_problem_set(problem, PROBLEM_METHOD_NOT_ALLOWED,
+                         "GET /%s/N asks about one number, and POST /%s about those in its body",
+                         route->name, route->name);
         problem->header_value = request->is_batch ? "POST" : problem->header_value;
         return false;
     }
-    return problem_set(problem, PROBLEM_METHOD_NOT_ALLOWED, "/%s takes only GET and HEAD",
-                       route->name);
+    return http_problem_set(problem, PROBLEM_METHOD_NOT_ALLOWED, "/%s takes only GET and HEAD",
+                            route->name);
 }
 
-static bool read_arguments(const char *at, struct request *request, struct problem *problem) {
+static bool read_arguments(const char *at, struct request *request, struct http_problem *problem) {
     struct query *query = &request->query;
     struct url_part part;
     at = url_part_read(&part, at + 1, "/?");
@@ -69,7 +72,7 @@ static bool read_arguments(const char *at, struct request *request, struct probl
 }
 
 bool request_parse(const char *method, const char *target, const char *accept,
-                   struct request *request, struct problem *problem) {
+                   struct request *request, struct http_problem *problem) {
     *request = (struct request){.is_head = strcmp(method, "HEAD") == 0};
     const char *at = skip_authority(target);
     if (at == NULL) {

@@ -20,7 +20,7 @@ struct request {
 // `target` is the raw text of the request line, still percent-encoded; `accept` may be NULL.
 // On failure `request->route` is still set if the path names one.
 bool request_parse(const char *method, const char *target, const char *accept,
-                   struct request *request, struct problem *problem);
+                   struct request *request, struct http_problem *problem);
 
 // Whether the same URL always gets the same body, and may be answered from a store.
 bool request_is_immutable(const struct request *request);

@@ -13,7 +13,8 @@ static const char *const NAMES[OPTION_KINDS] = {
     [OPTION_COUNT] = "count",   [OPTION_SEED] = "seed",
 };
 
-static bool reject_name(const struct route *route, struct url_part *name, struct problem *problem) {
+static bool reject_name(const struct route *route, struct url_part *name,
+                        struct http_problem *problem) {
     char known[128] = "";
     size_t length = 0;
     for (uint32_t option = 0; option < OPTION_KINDS; option++) {
@@ -22,17 +23,18 @@ static bool reject_name(const struct route *route, struct url_part *name, struct
                                        length == 0 ? "" : ", ", NAMES[option]);
         }
     }
-    return problem_set(problem, PROBLEM_INVALID_REQUEST, "/%s has no option '%s': it takes %s",
-                       route->name, url_part_echo(name), length == 0 ? "none" : known);
+    return http_problem_set(problem, PROBLEM_INVALID_REQUEST, "/%s has no option '%s': it takes %s",
+                            route->name, url_part_echo(name), length == 0 ? "none" : known);
 }
 
 static bool reject_word(const enum request_option option, struct url_part *value,
-                        const char *choices, struct problem *problem) {
-    return problem_set(problem, PROBLEM_INVALID_REQUEST, "%s is '%s': use %s", NAMES[option],
-                       url_part_echo(value), choices);
+                        const char *choices, struct http_problem *problem) {
+    return http_problem_set(problem, PROBLEM_INVALID_REQUEST, "%s is '%s': use %s", NAMES[option],
+                            url_part_echo(value), choices);
 }
 
-static bool read_format(struct request *request, struct url_part *value, struct problem *problem) {
+static bool read_format(struct request *request, struct url_part *value,
+                        struct http_problem *problem) {
     const bool is_list = request->route->shape == SHAPE_LIST;
     if (url_part_is(value, "json")) {
         request->format = FORMAT_JSON;
@@ -48,7 +50,7 @@ static bool read_format(struct request *request, struct url_part *value, struct 
 }
 
 static bool read_value(struct request *request, const enum request_option option,
-                       struct url_part *value, struct problem *problem) {
+                       struct url_part *value, struct http_problem *problem) {
     struct query *query = &request->query;
     uint64_t *const numbers[OPTION_KINDS] = {
         [OPTION_AFTER] = &query->from,    [OPTION_BEFORE] = &query->from,
@@ -72,7 +74,7 @@ static bool read_value(struct request *request, const enum request_option option
     }
 }
 
-static bool combine(struct request *request, struct problem *problem) {
+static bool combine(struct request *request, struct http_problem *problem) {
     const bool after = request->given & OPTION_BIT(AFTER);
     const bool before = request->given & OPTION_BIT(BEFORE);
     struct query *query = &request->query;
@@ -81,14 +83,15 @@ static bool combine(struct request *request, struct problem *problem) {
     query->has_limit = request->given & OPTION_BIT(LIMIT);
     query->has_class = request->given & OPTION_BIT(MOD);
     if (after && before) {
-        return problem_set(problem, PROBLEM_INVALID_REQUEST, "give after or before, not both");
+        return http_problem_set(problem, PROBLEM_INVALID_REQUEST, "give after or before, not both");
     }
     return query->has_class == (bool)(request->given & OPTION_BIT(REM)) ||
-           problem_set(problem, PROBLEM_INVALID_REQUEST,
-                       "mod and rem go together, as in mod=4&rem=1 (quote the URL in a shell)");
+           http_problem_set(
+               problem, PROBLEM_INVALID_REQUEST,
+               "mod and rem go together, as in mod=4&rem=1 (quote the URL in a shell)");
 }
 
-bool request_read_options(struct request *request, const char *text, struct problem *problem) {
+bool request_read_options(struct request *request, const char *text, struct http_problem *problem) {
     struct url_part name, value;
     for (text += strspn(text, "&"); *text != '\0'; text += strspn(text, "&")) {
         text = url_part_read(&name, text, "=&");
@@ -101,8 +104,8 @@ bool request_read_options(struct request *request, const char *text, struct prob
             return reject_name(request->route, &name, problem);
         }
         if (request->given >> option & 1) {
-            return problem_set(problem, PROBLEM_INVALID_REQUEST,
-                               "the option %s is given twice: give it once", NAMES[option]);
+            return http_problem_set(problem, PROBLEM_INVALID_REQUEST,
+                                    "the option %s is given twice: give it once", NAMES[option]);
         }
         request->given |= UINT32_C(1) << option;
         if (!read_value(request, option, &value, problem)) {

@@ -6,23 +6,24 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool refuse_size(struct problem *problem) {
-    return problem_set(problem, PROBLEM_TOO_LARGE,
-                       "a batch holds at most %d MiB: split it, or use primectl, which does",
-                       UPLOAD_MAX_BYTES >> 20);
+static bool refuse_size(struct http_problem *problem) {
+    return http_problem_set(problem, PROBLEM_TOO_LARGE,
+                            "a batch holds at most %d MiB: split it, or use primectl, which does",
+                            UPLOAD_MAX_BYTES >> 20);
 }
 
 static bool refuse_claim(const struct upload *upload, const uint64_t bytes,
-                         struct problem *problem) {
+                         struct http_problem *problem) {
     if (upload->claimed + bytes > upload->allowance->capacity) {
-        return problem_set(problem, PROBLEM_TOO_LARGE,
-                           "this batch needs more memory than --batch-memory allows: split it");
+        return http_problem_set(
+            problem, PROBLEM_TOO_LARGE,
+            "this batch needs more memory than --batch-memory allows: split it");
     }
-    return problem_set(problem, PROBLEM_BUSY,
-                       "other batches fill the memory that --batch-memory allows: try again");
+    return http_problem_set(problem, PROBLEM_BUSY,
+                            "other batches fill the memory that --batch-memory allows: try again");
 }
 
-bool upload_announce(struct upload *upload, const uint64_t length, struct problem *problem) {
+bool upload_announce(struct upload *upload, const uint64_t length, struct http_problem *problem) {
     if (length > UPLOAD_MAX_BYTES) {
         return refuse_size(problem);
     }
@@ -31,7 +32,7 @@ bool upload_announce(struct upload *upload, const uint64_t length, struct proble
            refuse_claim(upload, length, problem);
 }
 
-bool upload_claim(struct upload *upload, const uint64_t bytes, struct problem *problem) {
+bool upload_claim(struct upload *upload, const uint64_t bytes, struct http_problem *problem) {
     if (!allowance_take(upload->allowance, bytes)) {
         return refuse_claim(upload, bytes, problem);
     }
@@ -40,7 +41,7 @@ bool upload_claim(struct upload *upload, const uint64_t bytes, struct problem *p
 }
 
 bool upload_append(struct upload *upload, const char *bytes, const size_t length,
-                   struct problem *problem) {
+                   struct http_problem *problem) {
     const size_t needed = upload->length + length;
     if (needed > UPLOAD_MAX_BYTES) {
         return refuse_size(problem);
@@ -53,7 +54,7 @@ bool upload_append(struct upload *upload, const char *bytes, const size_t length
         }
         char *grown = realloc(upload->bytes, capacity);
         if (grown == NULL) {
-            return problem_set_no_memory(problem);
+            return http_problem_set_no_memory(problem);
         }
         upload->bytes = grown;
         upload->capacity = capacity;

@@ -17,13 +17,13 @@ struct upload {
 };
 
 // Refuses at once a body whose Content-Length could not be taken.
-bool upload_announce(struct upload *upload, uint64_t length, struct problem *problem);
+bool upload_announce(struct upload *upload, uint64_t length, struct http_problem *problem);
 
 bool upload_append(struct upload *upload, const char *bytes, size_t length,
-                   struct problem *problem);
+                   struct http_problem *problem);
 
 // Adds to the claim, for the arrays that the body's rows need.
-bool upload_claim(struct upload *upload, uint64_t bytes, struct problem *problem);
+bool upload_claim(struct upload *upload, uint64_t bytes, struct http_problem *problem);
 
 // Frees the body and the whole claim, and leaves it ready for another.
 void upload_release(struct upload *upload);

@@ -32,15 +32,11 @@ const char *url_part_echo(struct url_part *part) {
     return part->echo;
 }
 
-static enum problem_code number_problem_code(const enum number_status status) {
-    return status == NUMBER_INVALID ? PROBLEM_INVALID_NUMBER : PROBLEM_OUT_OF_RANGE;
-}
-
 bool url_part_number(struct url_part *part, const char *name, uint64_t *value,
-                     struct problem *problem) {
+                     struct http_problem *problem) {
     const struct parsed_number number = number_parse(part->text, part->length);
     *value = number.value;
-    return number.status == NUMBER_OK ||
-           problem_set(problem, number_problem_code(number.status), "%s is '%s': %s", name,
-                       url_part_echo(part), number.cause);
+    return number.problem == PROBLEM_NONE ||
+           http_problem_set(problem, number.problem, "%s is '%s': %s", name, url_part_echo(part),
+                            number.cause);
 }

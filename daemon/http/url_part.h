@@ -23,4 +23,4 @@ const char *url_part_echo(struct url_part *part);
 
 // `name` says in the error which number it was.
 bool url_part_number(struct url_part *part, const char *name, uint64_t *value,
-                     struct problem *problem);
+                     struct http_problem *problem);

@@ -23,7 +23,7 @@ enum job_turn work_compute(struct work *work, struct list_block *block) {
         work->computation = computation_open(work->engine, &work->request.query);
     }
     if (work->computation == NULL) {
-        problem_set_no_memory(&work->problem);
+        http_problem_set_no_memory(&work->problem);
         return work_fail(work);
     }
     const bool more = computation_step(work->computation, block);

@@ -13,7 +13,7 @@ struct work {
     struct computation *computation;
     _Atomic enum answer_source source; // SOURCE_KINDS until the first step
     _Atomic bool failed;               // then `problem` says why
-    struct problem problem;
+    struct http_problem problem;
 };
 
 // What a kind of work starts from.

@@ -12,21 +12,21 @@ struct reading {
 static void add_row(struct reading *reading, const struct batch_row *row, const json_t *array) {
     REQUIRE(row->line > reading->line);
     reading->line = row->line;
-    const uint64_t parts[] = {row->line, row->number.status, row->number.value};
+    const uint64_t parts[] = {row->line, row->number.problem, row->number.value};
     for (size_t i = 0; i < 3; i++) {
         reading->digest = (reading->digest ^ parts[i]) * UINT64_C(0x100000001B3);
     }
-    if (row->number.status != NUMBER_OK) {
+    if (row->number.problem != PROBLEM_NONE) {
         json_t *valid_utf8 = json_string(row->input);
         REQUIRE(valid_utf8 != NULL && is_one_printable_line(row->input) && row->number.cause);
         json_decref(valid_utf8);
     }
     const json_t *item = json_array_get(array, reading->rows++);
     if (json_is_integer(item) && json_integer_value(item) >= 0) {
-        REQUIRE(row->number.status == NUMBER_OK &&
+        REQUIRE(row->number.problem == PROBLEM_NONE &&
                 row->number.value == (uint64_t)json_integer_value(item));
     } else if (item != NULL && !json_is_string(item) && !json_is_real(item)) {
-        REQUIRE(row->number.status != NUMBER_OK);
+        REQUIRE(row->number.problem != PROBLEM_NONE);
     }
 }
 
@@ -44,6 +44,7 @@ static struct reading read_body(const char *at, const size_t size, const size_t 
         REQUIRE(reading.end == ROW_MALFORMED || at == end);
         REQUIRE(reading.end != ROW_NEED_INPUT || end != last);
     }
+    row_scanner_close(&scanner);
     return reading;
 }
 

@@ -12,11 +12,11 @@ static void compare_with_libc(const char *text, const size_t size,
     if (strspn(text, "0123456789") == size) {
         errno = 0;
         const uint64_t theirs = strtoull(text, &end, 10);
-        REQUIRE(errno == ERANGE ? ours.status == NUMBER_OUT_OF_RANGE
-                                : ours.status == NUMBER_OK && ours.value == theirs);
+        REQUIRE(errno == ERANGE ? ours.problem == PROBLEM_OUT_OF_RANGE
+                                : ours.problem == PROBLEM_NONE && ours.value == theirs);
     }
     const long double real = strtold(text, &end);
-    if (LDBL_MANT_DIG >= 64 && end == text + size && ours.status == NUMBER_OK) {
+    if (LDBL_MANT_DIG >= 64 && end == text + size && ours.problem == PROBLEM_NONE) {
         REQUIRE(real == (long double)ours.value);
     }
 }
@@ -29,11 +29,11 @@ static struct parsed_number parse_within(const char *before, const char *text, c
 
 static void check_identities(const char *text, const uint64_t value) {
     const struct parsed_number next = parse_within("", text, " + 1");
-    REQUIRE(value == UINT64_MAX ? next.status == NUMBER_OUT_OF_RANGE : next.value == value + 1);
+    REQUIRE(value == UINT64_MAX ? next.problem == PROBLEM_OUT_OF_RANGE : next.value == value + 1);
     const struct parsed_number square = parse_within("(", text, ")^2");
-    REQUIRE(value > UINT32_MAX ? square.status == NUMBER_OUT_OF_RANGE
-                               : square.status == NUMBER_OK && square.value == value * value);
-    REQUIRE(parse_within("-(", text, ")").status == (value ? NUMBER_OUT_OF_RANGE : NUMBER_OK));
+    REQUIRE(value > UINT32_MAX ? square.problem == PROBLEM_OUT_OF_RANGE
+                               : square.problem == PROBLEM_NONE && square.value == value * value);
+    REQUIRE(parse_within("-(", text, ")").problem == (value ? PROBLEM_OUT_OF_RANGE : PROBLEM_NONE));
 
     char digits[DECIMAL_MAX_DIGITS];
     REQUIRE(number_parse(digits, (size_t)(decimal_write(digits, value) - digits)).value == value);
@@ -41,16 +41,16 @@ static void check_identities(const char *text, const uint64_t value) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, const size_t size) {
     const struct parsed_number parsed = number_parse((const char *)data, size);
-    REQUIRE((parsed.status == NUMBER_OK) == (parsed.cause == NULL));
+    REQUIRE((parsed.problem == PROBLEM_NONE) == (parsed.cause == NULL));
     if (size == 0 || size > NUMBER_MAX_CHARACTERS) {
-        REQUIRE(parsed.status == NUMBER_INVALID);
+        REQUIRE(parsed.problem == PROBLEM_INVALID_NUMBER);
         return 0;
     }
     char *text = terminated_copy(data, size);
-    REQUIRE(parsed.status == NUMBER_INVALID ||
+    REQUIRE(parsed.problem == PROBLEM_INVALID_NUMBER ||
             strspn(text, "0123456789abcdefABCDEFxX_,.+-*^() \t") == size);
     compare_with_libc(text, size, parsed);
-    if (parsed.status == NUMBER_OK && size + 4 <= NUMBER_MAX_CHARACTERS) {
+    if (parsed.problem == PROBLEM_NONE && size + 4 <= NUMBER_MAX_CHARACTERS) {
         check_identities(text, parsed.value);
     }
     free(text);

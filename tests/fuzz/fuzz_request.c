@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <jansson.h>
 
-static void check_problem(const struct problem *problem) {
+static void check_problem(const struct http_problem *problem) {
     REQUIRE(problem->status >= 400 && problem->status < 500);
     REQUIRE(problem->detail[0] != '\0' && is_one_printable_line(problem->detail));
     char text[PROBLEM_JSON_SIZE];
@@ -49,7 +49,7 @@ static void check_query(const char *method, const struct request *request) {
     spell_plainly(request, out);
     fclose(out);
     struct request again;
-    struct problem problem;
+    struct http_problem problem;
     REQUIRE(request_parse(method, target, NULL, &again, &problem));
     REQUIRE(again.route == request->route && query_equal(&again.query, &request->query));
     REQUIRE(request->format != FORMAT_BINARY || request->route->shape == SHAPE_LIST);
@@ -74,7 +74,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, const size_t size) {
     REQUIRE(target != NULL);
 
     struct request request;
-    struct problem problem = {0};
+    struct http_problem problem = {0};
     if (!request_parse(method, target, accept, &request, &problem)) {
         check_problem(&problem);
     } else {

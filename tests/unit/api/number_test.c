@@ -11,9 +11,9 @@ static void check(const char *input, const char *expected) {
     const struct parsed_number parsed = number_parse(input, strlen(input));
     char digits[24];
     snprintf(digits, sizeof digits, "%" PRIu64, parsed.value);
-    const char *got = parsed.status == NUMBER_OK ? digits : number_error_code(parsed.status);
+    const char *got = parsed.problem == PROBLEM_NONE ? digits : problem_code_name(parsed.problem);
     cr_expect_str_eq(got, expected, "'%s' gave %s, not %s", input, got, expected);
-    cr_expect_eq(parsed.cause == NULL, parsed.status == NUMBER_OK, "%s", input);
+    cr_expect_eq(parsed.cause == NULL, parsed.problem == PROBLEM_NONE, "%s", input);
 }
 
 static void check_each(const char *expected, const char *const *inputs) {
@@ -63,7 +63,7 @@ Test(number, what_is_no_number) {
                "1_", "1__0", "7,11", "1,0000", "1000,000", "0,125", ",100", "1,", "1.000.000", "()",
                "7)", "2(3)", "2*", "2***3", "2* *3", "6/2", "5!", "inf", "1e99x", "0b11", "7\n",
                "1234567:", "123456/8", "\xd9\xa7");
-    cr_expect_eq(number_parse("12\00034", 5).status, NUMBER_INVALID);
+    cr_expect_eq(number_parse("12\00034", 5).problem, PROBLEM_INVALID_NUMBER);
 }
 
 Test(number, causes_name_the_fault) {

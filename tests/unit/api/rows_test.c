@@ -22,7 +22,7 @@ static void summarize(const char *body, const size_t length, const size_t piece,
         const char *at = body + start;
         const char *end = is_last ? body + length : at + piece;
         while ((event = row_scanner_next(&scanner, &at, end, is_last, &row)) == ROW_READ) {
-            if (row.number.status == NUMBER_OK) {
+            if (row.number.problem == PROBLEM_NONE) {
                 fprintf(out, "%" PRIu64 " ", row.number.value);
             } else {
                 fprintf(out, "%" PRIu64 ":%s ", row.line, row.input);
@@ -31,6 +31,7 @@ static void summarize(const char *body, const size_t length, const size_t piece,
     }
     fputs(event == ROW_MALFORMED ? "malformed" : "end", out);
     fclose(out);
+    row_scanner_close(&scanner);
 }
 
 static void check(const char *body, const size_t length, const char *expected) {
@@ -64,6 +65,7 @@ Test(rows, utf16) {
     CHECK("\xFF\xFE\x37\0\x31", "1:7? end");
     CHECK("7\0\n\0\x33\0", "1:7? 2:?3? end");
     CHECK("\xFF\n7", "1:? 7 end");
+    CHECK("\xFF\xFE\x3D\xD8\x00\xDE\n\0\x3D\xD8\n\0\x37\0", "1:\U0001F600 2:? 7 end");
 }
 
 Test(rows, bad_rows_keep_their_place_and_line) {

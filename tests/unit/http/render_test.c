@@ -5,7 +5,7 @@
 #include <criterion/criterion.h>
 
 static struct request request;
-static struct problem problem;
+static struct http_problem problem;
 static char text[4096];
 
 Test(render, the_longest_answer_fits) {
@@ -39,6 +39,6 @@ Test(render, the_longest_lists_fit) {
 
 Test(render, a_detail_of_nothing_but_quotes_survives) {
     memset(text, '"', sizeof text - 1);
-    problem_set(&problem, PROBLEM_METHOD_NOT_ALLOWED, "%s", text);
+    http_problem_set(&problem, PROBLEM_METHOD_NOT_ALLOWED, "%s", text);
     cr_assert_gt(problem_json(&problem, text), 2 * (PROBLEM_DETAIL_SIZE - 1));
 }

@@ -5,7 +5,7 @@
 #include <criterion/criterion.h>
 
 static struct request request;
-static struct problem problem;
+static struct http_problem problem;
 
 static bool get(const char *target) {
     return request_parse("GET", target, NULL, &request, &problem);

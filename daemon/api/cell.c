@@ -1,7 +1,7 @@
 // One row's text as people save it. Every liberty taken here has one possible meaning.
-#include "daemon/api/row_cell.h"
+#include "daemon/api/cell.h"
 
-#include "daemon/api/digits.h"
+#include "daemon/api/decimal.h"
 #include "daemon/api/utf8.h"
 
 struct span {
@@ -120,7 +120,7 @@ static const char *doubt(const struct span cell) {
 }
 
 void cell_reject(const char *text, const size_t length, const char *cause, struct batch_row *row) {
-    row->number = (struct parsed_number){.status = NUMBER_INVALID, .cause = cause};
+    row->number = (struct parsed_number){.problem = PROBLEM_INVALID_NUMBER, .cause = cause};
     echo_text(row->input, text, length);
 }
 
@@ -134,13 +134,14 @@ void cell_read(const char *text, const size_t length, const bool has_columns,
 
     const bool bare_comma = cell.length == whole.length && contains(cell, ',');
     const bool separated = contains(cell, ',') || contains(cell, ';') || contains(cell, '\t');
-    if ((bare_comma && has_columns) || (separated && row->number.status == NUMBER_INVALID)) {
+    if ((bare_comma && has_columns) ||
+        (separated && row->number.problem == PROBLEM_INVALID_NUMBER)) {
         cause = "several columns, or a misplaced comma: give one number a line, as 1000003 or "
                 "\"1,000,003\"";
     }
     if (cause != NULL) {
         cell_reject(text, length, cause, row);
-    } else if (row->number.status != NUMBER_OK) {
+    } else if (row->number.problem != PROBLEM_NONE) {
         echo_text(row->input, text, length);
     }
 }

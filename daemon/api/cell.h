@@ -2,7 +2,16 @@
 // what could be read in two ways.
 #pragma once
 
-#include "daemon/api/rows.h"
+#include "daemon/api/echo.h"
+#include "daemon/api/number.h"
+
+struct batch_row {
+    struct parsed_number number;
+    uint64_t line;         // from 1, blank lines included; in JSON, the item's place in the array
+    char input[ECHO_SIZE]; // set for bad rows only
+};
+
+enum { ROW_MAX_BYTES = 512 };
 
 // Whether a line holds no input: blank, separators alone, a comment, a code fence or "sep=,".
 bool cell_is_filler(const char *text, size_t length);

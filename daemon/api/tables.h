@@ -1,0 +1,99 @@
+// The API, stated once: a table of queries and a table of options. Parsing, validation, a query's
+// canonical text, client paths, primectl's verbs and help, the OpenAPI file, the manuals' tables
+// and the page's form all follow from them. The order of rows is only the order of display.
+//
+// libprimed links the tables too, which is why their names carry its prefix.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum query_kind {
+    QUERY_IS_PRIME,
+    QUERY_NTH,
+    QUERY_PI,
+    QUERY_NEXT,
+    QUERY_PREVIOUS,
+    QUERY_FACTOR,
+    QUERY_COUNT,
+    QUERY_PRIMES,
+    QUERY_SUM,
+    QUERY_GAPS,
+    QUERY_RANDOM,
+    QUERY_KINDS,
+};
+
+enum answer_shape {
+    SHAPE_TRUTH,
+    SHAPE_NUMBER,
+    SHAPE_FACTORS,
+    SHAPE_GAPS,
+    SHAPE_LIST, // of any length, so it may be streamed, and may be binary
+};
+
+struct query_row {
+    const char *name; // the route, and primectl's verb
+    bool takes_range; // /LO/HI; else /N, and a batch of N by POST
+    enum answer_shape shape;
+    const char *field;   // the answer's JSON key
+    const char *example; // arguments, as in a path
+    const char *help;
+};
+
+enum option_kind {
+    OPTION_FORMAT,
+    OPTION_AFTER,
+    OPTION_BEFORE,
+    OPTION_MOD,
+    OPTION_REM,
+    OPTION_TUPLET,
+    OPTION_LIMIT,
+    OPTION_METHOD,
+    OPTION_VERIFY,
+    OPTION_COUNT,
+    OPTION_SEED,
+    OPTION_KINDS,
+};
+
+enum option_type {
+    VALUE_NUMBER,
+    VALUE_WORD,   // its value is `min` plus the word's place in `words`
+    VALUE_SWITCH, // 1 or true, 0 or false
+};
+
+enum { MAX_OPTION_WORDS = 4 };
+
+// The values of the two options that take a word.
+enum format { FORMAT_JSON, FORMAT_TEXT, FORMAT_BINARY };
+enum method { METHOD_CHEAPEST, METHOD_SIEVE, METHOD_FORMULA };
+
+enum { MAX_TUPLET = 6, MAX_DRAWS = 1000000 };
+
+struct option_row {
+    const char *name;
+    enum option_type type;
+    const char *placeholder;                 // for its value in help; NULL for a switch
+    const char *words[MAX_OPTION_WORDS + 1]; // ending in NULL
+    uint64_t min, max;
+    bool defaults_to_min;     // leaving it out is the same as giving `min`
+    bool computes_afresh;     // set, it rules out any stored answer
+    uint32_t queries;         // a bit for each query_kind that takes it
+    uint32_t needs, excludes; // a bit for each option_kind
+    const char *example;
+    const char *help;
+};
+
+extern const struct query_row PRIMED_QUERIES[QUERY_KINDS];
+extern const struct option_row PRIMED_OPTIONS[OPTION_KINDS];
+
+static inline bool option_fits(const enum option_kind option, const enum query_kind kind) {
+    return PRIMED_OPTIONS[option].queries >> kind & 1;
+}
+
+// How many of an option's words a query takes: only a list can be binary.
+static inline uint32_t option_word_count(const enum option_kind option,
+                                         const enum query_kind kind) {
+    const struct option_row *row = &PRIMED_OPTIONS[option];
+    const bool drops_binary = option == OPTION_FORMAT && PRIMED_QUERIES[kind].shape != SHAPE_LIST;
+    return (uint32_t)(row->max - row->min) + 1 - drops_binary;
+}
