@@ -1,7 +1,8 @@
+add_subdirectory(host)
 add_subdirectory(math)
 
 add_library(primed_seam INTERFACE)
-target_link_libraries(primed_seam INTERFACE primed_math)
+target_link_libraries(primed_seam INTERFACE primed_host primed_math)
 
 add_subdirectory(formula)
 add_subdirectory(cpu)

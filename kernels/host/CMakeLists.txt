@@ -1,0 +1,1 @@
+add_library(primed_host STATIC budget.c)
