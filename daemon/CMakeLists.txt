@@ -11,7 +11,7 @@ add_subdirectory(web)
 add_subdirectory(http)
 
 pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET GLOBAL libsystemd)
-add_library(primed_daemon STATIC listeners.c log.c options.c service.c startup.c)
+add_library(primed_daemon STATIC flags.c listeners.c log.c service.c startup.c)
 target_link_libraries(primed_daemon
   PUBLIC primed_query primed_jobs
   PRIVATE primed_http primed_api PkgConfig::SYSTEMD Threads::Threads)

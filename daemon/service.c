@@ -24,7 +24,7 @@ static const double BRISK_SECONDS = 0.002, STEADY_SECONDS = 0.1; // between look
 static const double ABORT_SECONDS = 0.4, CLOSE_SECONDS = 0.5;    // the most that each may take
 
 struct service {
-    struct options options;
+    struct flags flags;
     char token[TOKEN_SIZE];
     struct listeners listeners;
     sigset_t stop_signals;
@@ -89,20 +89,20 @@ static uint32_t fit_connections(const uint64_t wanted) {
 }
 
 static bool open_server(struct service *service) {
-    const struct options *options = &service->options;
+    const struct flags *flags = &service->flags;
     const struct server_config config = {
         .engine = service->startup.engine,
         .scheduler = service->startup.scheduler,
         .listeners = service->listeners.sockets,
         .listener_count = service->listeners.count,
-        .threads = (uint32_t)options->threads,
-        .token = options->token_file == NULL ? NULL : service->token,
-        .max_connections = fit_connections(options->max_connections),
-        .max_streams = (uint32_t)options->max_streams,
-        .batch_memory_bytes = options->batch_memory_bytes,
-        .compute_seconds = options->timeout,
-        .request_seconds = options->request_timeout,
-        .idle_seconds = options->idle_timeout,
+        .threads = (uint32_t)flags->threads,
+        .token = flags->token_file == NULL ? NULL : service->token,
+        .max_connections = fit_connections(flags->max_connections),
+        .max_streams = (uint32_t)flags->max_streams,
+        .batch_memory_bytes = flags->batch_memory_bytes,
+        .compute_seconds = flags->timeout,
+        .request_seconds = flags->request_timeout,
+        .idle_seconds = flags->idle_timeout,
     };
     if ((service->server = server_open(&config)) == NULL) {
         log_line(LOG_ERR, "cannot start %u HTTP loops: %s: lower --threads, or raise the limit",
@@ -149,7 +149,7 @@ static bool supervise(struct service *service) {
         }
         // Several looks, since after a suspend every thread seems stalled for a moment.
         const double stalled = stalled_seconds(service);
-        stalled_looks = stalled > service->options.stall_timeout ? stalled_looks + 1 : 0;
+        stalled_looks = stalled > service->flags.stall_timeout ? stalled_looks + 1 : 0;
         if (stalled_looks > STALLED_LOOKS) {
             log_line(LOG_ERR, "a kernel launch or a thread has been stuck for %.1f s", stalled);
             return false;
@@ -179,7 +179,7 @@ static bool await_drain(const struct service *service, const double seconds) {
 static bool stop_server(const struct service *service, const bool failed) {
     if (!failed) {
         server_drain(service->server);
-        if (await_drain(service, service->options.drain_timeout)) {
+        if (await_drain(service, service->flags.drain_timeout)) {
             return true;
         }
         log_line(LOG_WARNING, "ending the requests that are still in flight");
@@ -214,12 +214,12 @@ static bool stop(struct service *service, const bool failed) {
 }
 
 static int serve(struct service *service) {
-    const struct options *options = &service->options;
+    const struct flags *flags = &service->flags;
     sigemptyset(&service->stop_signals);
     sigaddset(&service->stop_signals, SIGTERM);
     sigaddset(&service->stop_signals, SIGINT);
-    if ((options->token_file != NULL && !read_token(options->token_file, service->token)) ||
-        !listeners_open(&service->listeners, options->listen)) {
+    if ((flags->token_file != NULL && !read_token(flags->token_file, service->token)) ||
+        !listeners_open(&service->listeners, flags->listen)) {
         return EXIT_FAILURE;
     }
     // Before any thread starts, so that all inherit it.
@@ -240,21 +240,21 @@ static int serve(struct service *service) {
 }
 
 int service_main(const int count, char *const *arguments, const struct backend_openers *openers) {
-    struct service service = {.startup = {.options = &service.options, .openers = openers}};
-    struct options *options = &service.options;
-    char error[OPTIONS_ERROR_SIZE];
+    struct service service = {.startup = {.flags = &service.flags, .openers = openers}};
+    struct flags *flags = &service.flags;
+    char error[FLAGS_ERROR_SIZE];
     log_open();
-    if (!options_parse(options, count, arguments, error)) {
+    if (!flags_parse(flags, count, arguments, error)) {
         log_line(LOG_ERR, "%s", error);
         return EXIT_USAGE;
     }
-    options->threads = options->threads != 0 ? options->threads : usable_cores();
-    if (options->help) {
-        options_print_help(stdout);
-    } else if (options->version) {
+    flags->threads = flags->threads != 0 ? flags->threads : usable_cores();
+    if (flags->help) {
+        flags_print_help(stdout);
+    } else if (flags->version) {
         puts("primed " PRIMED_VERSION);
-    } else if (options->self_test) {
-        return startup_self_test(options, openers) ? EXIT_SUCCESS : EXIT_FAILURE;
+    } else if (flags->self_test) {
+        return startup_self_test(flags, openers) ? EXIT_SUCCESS : EXIT_FAILURE;
     } else {
         return_freed_buffers();
         return serve(&service);

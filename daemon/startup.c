@@ -13,25 +13,25 @@
 // for short jobs, and for parsing and rendering.
 enum { WORKERS = 6, LONG_WORKERS = 2, WORKER_NICENESS = 5 };
 
-static struct backend_config backend_config_of(const struct options *options) {
-    return (struct backend_config){.device = (uint32_t)options->device,
-                                   .threads = (uint32_t)options->threads,
-                                   .simple_kernel = options->kernel == KERNEL_SIMPLE};
+static struct backend_config backend_config_of(const struct flags *flags) {
+    return (struct backend_config){.device = (uint32_t)flags->device,
+                                   .threads = (uint32_t)flags->threads,
+                                   .simple_kernel = flags->kernel == KERNEL_SIMPLE};
 }
 
 // Logs the choice and its reason, or why there is none.
-static struct backend *open_backend(const struct options *options,
+static struct backend *open_backend(const struct flags *flags,
                                     const struct backend_openers *openers,
                                     backend_opener **chosen) {
-    const struct backend_config config = backend_config_of(options);
+    const struct backend_config config = backend_config_of(flags);
     char no_gpu[BACKEND_TEXT_SIZE] = "this binary was built without CUDA";
     char no_cpu[BACKEND_TEXT_SIZE] = "";
     struct backend *backend = NULL;
-    if (options->backend != CHOOSE_CPU && openers->cuda != NULL) {
+    if (flags->backend != CHOOSE_CPU && openers->cuda != NULL) {
         backend = (*chosen = openers->cuda)(&config, no_gpu);
     }
     const bool on_gpu = backend != NULL;
-    if (!on_gpu && options->backend == CHOOSE_CUDA) {
+    if (!on_gpu && flags->backend == CHOOSE_CUDA) {
         log_line(LOG_ERR, "--backend cuda: %s; --backend cpu works without a GPU", no_gpu);
         return NULL;
     }
@@ -41,7 +41,7 @@ static struct backend *open_backend(const struct options *options,
     }
     struct backend_info info;
     backend->ops->describe(backend, &info);
-    const bool is_auto = options->backend == CHOOSE_AUTO;
+    const bool is_auto = flags->backend == CHOOSE_AUTO;
     log_line(LOG_INFO, "version %s, back end %s (%s), %s%s", PRIMED_VERSION, info.name, info.device,
              !is_auto ? "as asked"
              : on_gpu ? "since a GPU was found"
@@ -56,19 +56,19 @@ static void report_failure(void *unused, const char *line) {
 }
 
 static bool open_all(struct startup *startup) {
-    const struct options *options = startup->options;
+    const struct flags *flags = startup->flags;
     backend_opener *chosen;
-    if ((startup->backend = open_backend(options, startup->openers, &chosen)) == NULL) {
+    if ((startup->backend = open_backend(flags, startup->openers, &chosen)) == NULL) {
         return false;
     }
-    const struct engine_config engine = {.limit = options->limit,
-                                         .cache_bytes = options->cache_bytes,
-                                         .timeout_seconds = options->timeout,
+    const struct engine_config engine = {.limit = flags->limit,
+                                         .cache_bytes = flags->cache_bytes,
+                                         .timeout_seconds = flags->timeout,
                                          .report_failure = report_failure};
     const struct scheduler_config scheduler = {.workers = WORKERS,
                                                .long_workers = LONG_WORKERS,
-                                               .capacity = (uint32_t)options->max_jobs,
-                                               .timeout_seconds = options->timeout};
+                                               .capacity = (uint32_t)flags->max_jobs,
+                                               .timeout_seconds = flags->timeout};
     char error[ANSWER_DETAIL_SIZE] = "cannot start the workers: raise the limit on threads";
     if ((startup->engine = engine_open(startup->backend, &engine, error)) == NULL ||
         (startup->scheduler = scheduler_open(&scheduler)) == NULL) {
@@ -142,13 +142,13 @@ static void print_line(void *unused, const char *line) {
     fflush(stdout);
 }
 
-bool startup_self_test(const struct options *options, const struct backend_openers *openers) {
+bool startup_self_test(const struct flags *flags, const struct backend_openers *openers) {
     backend_opener *chosen;
-    struct backend *backend = open_backend(options, openers, &chosen);
+    struct backend *backend = open_backend(flags, openers, &chosen);
     if (backend == NULL) {
         return false;
     }
     backend->ops->close(backend);
-    const struct backend_config config = backend_config_of(options);
+    const struct backend_config config = backend_config_of(flags);
     return self_test(chosen, openers->cpu, &config, print_line, NULL);
 }

@@ -2,8 +2,8 @@
 // hang in a driver, and signals must still be heard.
 #pragma once
 
+#include "daemon/flags.h"
 #include "daemon/jobs/scheduler.h"
-#include "daemon/options.h"
 #include "daemon/query/engine.h"
 
 #include <pthread.h>
@@ -16,7 +16,7 @@ struct backend_openers {
 enum startup_stage { STARTUP_OPENING, STARTUP_SIEVING, STARTUP_READY, STARTUP_FAILED };
 
 struct startup {
-    const struct options *options;
+    const struct flags *flags;
     const struct backend_openers *openers;
     pthread_t thread;
     _Atomic enum startup_stage stage;
@@ -27,11 +27,11 @@ struct startup {
     struct scheduler *scheduler;
 };
 
-// The struct has its options and openers, and is otherwise zero. Failures are logged.
+// The struct has its flags and openers, and is otherwise zero. Failures are logged.
 bool startup_begin(struct startup *startup);
 
 // Cancels the start-up if it is still going, and closes all that it opened.
 void startup_close(struct startup *startup);
 
-// --self-test, on the back end that the options choose. Whether it passed.
-bool startup_self_test(const struct options *options, const struct backend_openers *openers);
+// --self-test, on the back end that the flags choose. Whether it passed.
+bool startup_self_test(const struct flags *flags, const struct backend_openers *openers);

@@ -5,13 +5,13 @@
 #include <stdint.h>
 #include <stdio.h>
 
-enum { OPTIONS_ERROR_SIZE = 512 };
+enum { FLAGS_ERROR_SIZE = 512 };
 
 // In the order of the words that their flags take.
 enum { CHOOSE_AUTO, CHOOSE_CUDA, CHOOSE_CPU };
 enum { KERNEL_TUNED, KERNEL_SIMPLE };
 
-struct options {
+struct flags {
     const char *listen;
     const char *token_file; // or NULL
     uint64_t backend, device, kernel;
@@ -22,9 +22,9 @@ struct options {
     bool self_test, help, version;
 };
 
-// A flag wins over its variable, and an empty variable counts as unset. The strings in `options`
+// A flag wins over its variable, and an empty variable counts as unset. The strings in `flags`
 // point into the arguments and the environment.
-bool options_parse(struct options *options, int count, char *const *arguments,
-                   char error[OPTIONS_ERROR_SIZE]);
+bool flags_parse(struct flags *flags, int count, char *const *arguments,
+                 char error[FLAGS_ERROR_SIZE]);
 
-void options_print_help(FILE *out);
+void flags_print_help(FILE *out);

@@ -1,1 +1,0 @@
-primed_test(options SOURCES options_test.c LIBRARIES primed_daemon)
