@@ -24,6 +24,8 @@ enum {
     BACKEND_MIN_FORMULA_X = 1000000, // below it a valid plan need not exist
 };
 
+struct budget;
+
 struct backend_config {
     uint32_t device;
     uint32_t threads;   // the CPU back end's workers, at least 1
@@ -31,6 +33,8 @@ struct backend_config {
     // Caps, or 0 for what suits the hardware. Tests set them low to force every seam.
     uint32_t tile_bytes;   // of bitmap sieved in fast memory at once
     uint64_t window_bytes; // of bitmap that one pass over the large sieving primes serves
+    // What its sizeable host allocations draw on, or NULL for no bound. It outlives the back end.
+    struct budget *memory;
 };
 
 struct backend_info {

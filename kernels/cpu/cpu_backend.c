@@ -4,7 +4,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +11,7 @@
 #include "kernels/cpu/formula/cpu_formula.h"
 #include "kernels/cpu/host_memory.h"
 #include "kernels/cpu/large_primes.h"
+#include "kernels/host/limits.h"
 #include "kernels/math/monotonic.h"
 
 enum { PLAIN_PIECE_WORDS = 2048, CACHE_LINE_WORDS = 8 };
@@ -145,16 +145,16 @@ static const struct backend_ops CPU_OPS = {
 
 static void describe_machine(struct cpu_state *cpu) {
     const uint32_t threads = cpu->config.threads;
-    cpu_set_t allowed;
-    const bool known = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
-    cpu->cores = known ? (uint32_t)min_u64(threads, (uint64_t)CPU_COUNT(&allowed)) : threads;
+    const struct host_limits limits = host_limits_read();
+    cpu->cores = (uint32_t)min_u64(threads, limits.processors);
     char model[BACKEND_TEXT_SIZE] = "CPU";
-    host_read_field("/proc/cpuinfo", "model name", model);
+    host_read_field("/proc", "cpuinfo", "model name", model, sizeof model);
     struct backend_info *info = &cpu->fixed_info;
     info->name = "cpu";
     snprintf(info->device, sizeof info->device, "%.200s, %" PRIu32 " thread%s", model, threads,
              threads == 1 ? "" : "s");
-    host_memory_measure(&info->memory_total, &info->memory_free);
+    info->memory_total = limits.memory_total;
+    info->memory_free = limits.memory_available;
 }
 
 static bool prepare_sieve(struct cpu_state *cpu) {

@@ -1,1 +1,1 @@
-add_library(primed_host STATIC budget.c)
+add_library(primed_host STATIC budget.c limits.c)
