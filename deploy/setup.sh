@@ -13,7 +13,8 @@ TEST_PACKAGES=(libcriterion-dev libboost-context-dev libprimesieve-dev primesiev
     prometheus nginx wrk)
 # Ubuntu has Chromium only as a snap. Without it the tests of the page skip.
 BROWSER_PACKAGES=(chromium chromium-driver python3-selenium)
-LINT_PACKAGES=(clang clang-format clang-tidy libclang-rt-dev shellcheck eslint python3-venv)
+LINT_PACKAGES=(clang clang-format clang-tidy libclang-rt-dev shellcheck python3-venv
+    eslint node-chalk node-strip-ansi node-text-table) # eslint only recommends what it prints with
 # The tests start their own copies of these, on loopback.
 SERVER_PACKAGES=(haproxy nginx prometheus)
 
