@@ -38,6 +38,12 @@ struct query_row {
     const char *field;   // the answer's JSON key
     const char *example; // arguments, as in a path
     const char *help;
+
+    // The rest may be left out.
+    const char *about; // a sentence that says more than `help`
+    struct {
+        const char *title, *arguments; // arguments and options, as in a URL
+    } showcase;                        // what the page offers to try
 };
 
 enum option_kind {
@@ -61,7 +67,7 @@ enum option_type {
     VALUE_SWITCH, // 1 or true, 0 or false
 };
 
-enum { MAX_OPTION_WORDS = 4 };
+enum { MAX_OPTION_WORDS = 4, MAX_CHOICES = 5 };
 
 // The values of the two options that take a word.
 enum format { FORMAT_JSON, FORMAT_TEXT, FORMAT_BINARY };
@@ -81,6 +87,13 @@ struct option_row {
     uint32_t needs, excludes; // a bit for each option_kind
     const char *example;
     const char *help;
+
+    // The rest may be left out.
+    const char *note;                     // sentences that the manual and OpenAPI add to `help`
+    const char *label;                    // of its field in the page
+    const char *preset;                   // what that field starts with
+    const char *unset;                    // what a menu calls leaving it out
+    const char *choices[MAX_CHOICES + 1]; // a name for each number from `min` to `max`
 };
 
 extern const struct query_row PRIMED_QUERIES[QUERY_KINDS];

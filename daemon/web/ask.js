@@ -1,5 +1,5 @@
-// The query form, and its answer, progress and curl line.
-/* global byId, element, duration, curlLine, request, QUERIES, pathOf, presentBatch */
+// The query form, made from the API's tables, and its answer, progress and curl line.
+/* global byId, element, grouped, duration, pathOf, curlLine, request */
 /* exported refreshForm */
 "use strict";
 
@@ -11,13 +11,88 @@ const SOURCES = {
   formula: "Gourdon's formula",
 };
 const QUIET_MILLISECONDS = 200; // quicker answers show no progress bar
+const MAX_SHOWN = 5000;
+const SELF_EVIDENT = ["limit", "count", "seed", "method", "verify"]; // the answer and its facts show these
 
+const { queries: QUERIES, options: OPTIONS } = JSON.parse(byId("tables").textContent);
 const askForm = byId("ask");
 const field = (name) => askForm.elements.namedItem(name);
 let asking = null; // the AbortController of the query in flight
 
+function shown(items, describe, separator) {
+  const rest = items.length - MAX_SHOWN;
+  const cut = rest > 0 ? [`… and ${grouped(rest)} more, which the curl line gives`] : [];
+  return [...items.slice(0, MAX_SHOWN).map(describe), ...cut].join(separator) || "none";
+}
+
+// The text of an answer's value, for each shape.
+const SHAPES = {
+  truth: (value) => (value ? "yes" : "no"),
+  number: (value) => value,
+  factors: (factors) => factors.join(" × ") || "no prime factors",
+  gaps: (gaps) => shown(gaps, (item) => `${item.gap} after ${item.prime}`, "\n"),
+  list: (items) => shown(items, (item) => (Array.isArray(item) ? `(${item.join(",")})` : item), " "),
+};
+
+function answerOf({ shape, field: key }, reply) {
+  if (key === "is_prime") {
+    return reply.is_prime ? "prime" : "not prime";
+  }
+  return SHAPES[shape](reply[key]);
+}
+
+const span = (reply) => `from ${grouped(reply.lo)} to ${grouped(reply.hi)}`;
+
+// What the options narrow the primes to, such as "twins" or "primes ≡ 1 mod 4".
+function subject(options, noun) {
+  const name = options.tuplet ? OPTIONS.tuplet.choices[options.tuplet] : noun;
+  return options.mod ? `${name} ≡ ${options.rem} mod ${options.mod}` : name;
+}
+
+function countedFrom(options) {
+  const way = ["after", "before"].find((name) => options[name]);
+  return way ? ` ${way} ${options[way]}` : "";
+}
+
+// Better words than the plain caption, which any other query gets.
+const CAPTIONS = {
+  isprime: (reply) => `${grouped(reply.n)} is`,
+  nth: (reply, options) => `Prime number ${grouped(reply.n)}${countedFrom(options)} is`,
+  pi: (reply) => `The number of primes up to ${grouped(reply.n)} is`,
+  next: (reply, options) => `After ${grouped(reply.n)}, the next ${subject(options, "prime")} is`,
+  prev: (reply, options) => `Before ${grouped(reply.n)}, the last ${subject(options, "prime")} is`,
+  factor: (reply) => `${grouped(reply.n)} factors as`,
+  count: (reply, options) => `The number of ${subject(options, "primes")} ${span(reply)} is`,
+  primes: (reply, options) =>
+    `${reply.next ? "The first " : ""}${grouped(reply.count)} ${subject(options, "primes")} ${span(reply)}`,
+  sum: (reply, options) => `The ${subject(options, "primes")} ${span(reply)} add up to`,
+  gaps: (reply) => `Record gaps ${span(reply)}`,
+  random: (reply) => `Drawn ${span(reply)} with seed ${reply.seed}`,
+};
+
+// Options that make no difference to the caption go before it, so that it never misleads.
+function captionOf(query, reply, options) {
+  const plain = () => `${query.name} ${query.takes_range ? span(reply) : `of ${grouped(reply.n)}`}`;
+  const caption = (CAPTIONS[query.name] || plain)(reply, options);
+  const isWorded = (name) => caption !== (CAPTIONS[query.name] || plain)(reply, { ...options, [name]: "" });
+  const unsaid = Object.keys(options).filter((name) => !SELF_EVIDENT.includes(name) && !isWorded(name));
+  const settings = unsaid.map((name) => `${name}=${options[name]}`).join(", ");
+  return settings ? `With ${settings}: ${caption}` : caption;
+}
+
+function presentBatch(query, reply) {
+  const line = (row) =>
+    row.error ? `line ${row.line}, “${row.input}”: ${row.error.detail}` : `${row.n}: ${answerOf(query, row)}`;
+  const bad = reply.results.filter((row) => row.error).length;
+  return {
+    caption: `${grouped(reply.results.length - bad)} answered${bad ? `, ${grouped(bad)} refused` : ""}`,
+    answer: shown(reply.results, line, "\n"),
+    isList: true,
+  };
+}
+
 function readForm() {
-  const { kind, n, batch, many, lo, hi, ...rest } = Object.fromEntries(new FormData(askForm));
+  const { query: kind, n, batch, many, lo, hi, ...rest } = Object.fromEntries(new FormData(askForm));
   const options = Object.fromEntries(Object.entries(rest).filter(([, value]) => value.trim()));
   const values = [n, lo, hi].filter((value) => value !== undefined);
   return { kind, options, path: pathOf(kind, values, options), body: many ? batch : undefined };
@@ -25,15 +100,13 @@ function readForm() {
 
 // Shows the fields that the chosen query takes. The others are disabled, and so are not sent.
 function refreshForm() {
-  const query = QUERIES[field("kind").value];
-  const names = query.fields.split(" ");
-  if (names.includes("many") && field("many").checked) {
-    names[0] = "batch";
-  }
+  const query = QUERIES[field("query").value];
+  const inputs = query.takes_range ? ["lo", "hi"] : [field("many").checked ? "batch" : "n", "many"];
+  const names = [...inputs, ...query.options];
   for (const control of askForm.querySelectorAll(".fields [name]")) {
     control.disabled = control.closest("label").hidden = !names.includes(control.name);
   }
-  byId("about").textContent = query.about;
+  byId("about").textContent = query.about || query.help;
   if (byId("answer").hidden && !asking) {
     showCurl(readForm());
   }
@@ -61,12 +134,13 @@ function present({ kind, options, body }, { reply, source }, milliseconds) {
   if (reply.verified) {
     facts.push("verified by a second method");
   }
+  const isList = query.shape === "list" || query.shape === "gaps";
   const words = body === undefined
-    ? { caption: query.caption(reply, options), answer: query.answer(reply), isList: query.isList }
+    ? { caption: captionOf(query, reply, options), answer: answerOf(query, reply), isList }
     : presentBatch(query, reply);
   show({ ...words, facts: facts.join(" · ") });
   byId("more").hidden = !reply.next;
-  byId("more").onclick = () => askFor({ kind, ...options, lo: reply.next, hi: reply.hi });
+  byId("more").onclick = () => askFor(kind, [reply.next, reply.hi], options);
 }
 
 async function ask() {
@@ -89,7 +163,7 @@ async function ask() {
     byId("working").hidden = false;
   }, QUIET_MILLISECONDS);
   // Lists and batches are streamed as they are, without events.
-  const streamed = question.body !== undefined || ["primes", "random"].includes(question.kind);
+  const streamed = question.body !== undefined || QUERIES[question.kind].shape === "list";
   const onProgress = streamed ? undefined : (done) => Object.assign(bar, { value: done });
 
   const outcome = await request(question.path, { body: question.body, signal: controller.signal, onProgress })
@@ -109,10 +183,11 @@ async function ask() {
   }
 }
 
-function askFor(values) {
+function askFor(kind, [first, hi], options) {
   askForm.reset();
-  for (const [name, value] of Object.entries(values)) {
-    field(name).value = value;
+  const values = hi === undefined ? { n: first } : { lo: first, hi };
+  for (const [name, value] of Object.entries({ query: kind, ...values, ...options })) {
+    Object.assign(field(name), field(name).type === "checkbox" ? { checked: true } : { value });
   }
   refreshForm();
   ask();
@@ -134,13 +209,30 @@ async function copyCurl() {
   byId("copy").textContent = copied ? "Copied" : "Selected";
 }
 
-Object.keys(QUERIES).forEach((kind, index) => {
-  const radio = element("input", { type: "radio", name: "kind", value: kind, defaultChecked: index === 0 });
-  byId("kinds").append(element("label", {}, radio, element("span", {}, kind)));
-});
-for (const example of byId("examples").querySelectorAll("button")) {
-  example.onclick = () => askFor(Object.fromEntries(new URLSearchParams(example.dataset.query)));
+function optionField({ name, type, help, label, preset = "", unset = "", choices }) {
+  const text = label || name[0].toUpperCase() + name.slice(1);
+  if (type === "switch") {
+    const box = element("input", { name, type: "checkbox", value: "1" });
+    return element("label", { title: help, className: "tick" }, box, ` ${text}`);
+  }
+  const entry = ([value, words]) => new Option(words, value, value === preset, value === preset);
+  const control = choices
+    ? element("select", { name }, ...[["", unset], ...Object.entries(choices)].map(entry))
+    : element("input", { name, defaultValue: preset });
+  return element("label", { title: help }, `${text} `, control);
 }
+
+Object.values(QUERIES).forEach(({ name, showcase }, index) => {
+  const radio = element("input", { type: "radio", name: "query", value: name, defaultChecked: index === 0 });
+  byId("kinds").append(element("label", {}, radio, element("span", {}, name)));
+  if (showcase.title) {
+    const [path, search] = showcase.arguments.split("?");
+    const onclick = () => askFor(name, path.split("/"), Object.fromEntries(new URLSearchParams(search)));
+    byId("examples").append(element("button", { onclick }, showcase.title));
+  }
+});
+// The page reads JSON alone, so it offers no format.
+byId("many").before(...Object.values(OPTIONS).filter(({ name }) => name !== "format").map(optionField));
 askForm.oninput = refreshForm;
 askForm.onchange = refreshForm;
 askForm.onsubmit = (event) => {

@@ -1,5 +1,5 @@
 # Run at build time: joins the page's sources into one file, and writes it and the OpenAPI file
-# as C arrays. Takes SOURCE_DIR, OUTPUT and VERSION.
+# as C arrays. Takes SOURCE_DIR, and runs in the folder where describe.c wrote its two files.
 cmake_minimum_required(VERSION 3.22)
 
 function(as_c_asset name text result)
@@ -24,9 +24,11 @@ foreach(tag IN LISTS tags)
   endif()
 endforeach()
 
-file(READ ${SOURCE_DIR}/openapi.json openapi)
-string(REPLACE "@VERSION@" "${VERSION}" openapi "${openapi}")
+file(READ tables.json tables)
+string(REPLACE "<" "\\u003c" tables "${tables}") # so that no help can end the script element
+string(REPLACE "@TABLES@" "${tables}" page "${page}")
+file(READ openapi.json openapi)
 
 as_c_asset(web_page "${page}" page_source)
 as_c_asset(web_openapi "${openapi}" openapi_source)
-file(WRITE ${OUTPUT} "#include \"daemon/web/web_assets.h\"\n${page_source}${openapi_source}")
+file(WRITE web_assets.c "#include \"daemon/web/web_assets.h\"\n${page_source}${openapi_source}")

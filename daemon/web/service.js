@@ -1,6 +1,6 @@
 // Talks to the daemon. Its numbers arrive as decimal strings and stay strings or BigInts here,
 // because a JavaScript Number rounds above 2^53.
-/* exported byId, element, grouped, duration, curlLine, request, setToken */
+/* exported byId, element, grouped, duration, pathOf, curlLine, request, setToken */
 "use strict";
 
 const MAX_REPLY_BYTES = 64 * 2 ** 20;
@@ -35,6 +35,13 @@ let token = withStorage((storage) => storage.getItem("token"));
 function setToken(value) {
   token = value;
   withStorage((storage) => storage.setItem("token", value));
+}
+
+// The daemon does all the parsing. Operators stay as typed, so that the curl line reads well.
+function pathOf(route, values, options) {
+  const encode = (text) => encodeURIComponent(text.trim()).replace(/%(2B|2C|5E)/g, decodeURIComponent);
+  const pairs = Object.entries(options).map(([name, value]) => `${name}=${encode(value)}`);
+  return [route, ...values.map(encode)].join("/") + (pairs.length ? `?${pairs.join("&")}` : "");
 }
 
 function curlLine(path, body) {

@@ -3,15 +3,17 @@
 import http.client
 import json
 import re
+import subprocess
 from urllib.parse import urlencode
 
 import pytest
 
-from support.daemon import ROOT, Daemon, Reply
+from support.daemon import BUILD, ROOT, Daemon, Reply
 
 jsonschema = pytest.importorskip("jsonschema")
 
-SPEC = json.loads((ROOT / "daemon/web/openapi.json").read_text())
+SPEC = json.loads((BUILD / "daemon/web/openapi.json").read_text())
+OPTIONS = json.loads((BUILD / "daemon/web/tables.json").read_text())["options"]
 OPERATIONS = [(method, path) for path, item in SPEC["paths"].items() for method in item]
 each_operation = pytest.mark.parametrize(("method", "path"), OPERATIONS)
 
@@ -34,7 +36,7 @@ class Operation:
         self.method = method.upper()
         self.spec = resolved(SPEC["paths"][path][method])
         parameters = self.spec.get("parameters", [])
-        self.path = path.format(**{each["name"]: each["example"] for each in parameters})
+        self.path = path.format(**{each["name"]: each.get("example") for each in parameters})
         self.options = {each["name"]: each for each in parameters if each["in"] == "query"}
         self.bodies = self.spec.get("requestBody", {}).get("content", {})
 
@@ -61,18 +63,47 @@ class Operation:
 
 
 def test_the_served_file_is_this_one(daemon):
-    info = SPEC["info"] | {"version": daemon.status()["version"]}
-    assert daemon.get("/openapi.json").json() == SPEC | {"info": info}
+    assert daemon.get("/openapi.json").json() == SPEC
+    assert SPEC["info"]["version"] == daemon.status()["version"]
 
 
-def test_every_route_is_documented(daemon):
-    table = (ROOT / "daemon/http/routes.c").read_text()
-    routes = set(re.findall(r'\{(?:\.name = )?"([^"]*)",', table))
-    documented = {path.split("/")[1] for path in SPEC["paths"]}
-    assert routes == documented
-    for name in documented:
+def lost(old, new, where=""):
+    """What is gone or different, prose aside. A list may grow only at its end."""
+    if isinstance(old, list) and isinstance(new, list):
+        old, new = dict(enumerate(old)), dict(enumerate(new))
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return [] if old == new else [f"{where}: {old} is now {new}"]
+    kept = [key for key in old if key not in ("description", "summary", "example")]
+    return [each for key in kept for each in lost(old[key], new.get(key), f"{where}/{key}")]
+
+
+def test_a_client_generated_from_the_release_still_fits():
+    command = ["git", "-C", ROOT, "show", "3bbf9e6:daemon/web/openapi.json"]
+    shown = subprocess.run(command, capture_output=True, text=True)
+    if shown.returncode != 0:
+        pytest.skip("needs the repository's history")
+    assert lost(json.loads(shown.stdout.replace("@VERSION@", SPEC["info"]["version"])), SPEC) == []
+
+
+def test_batches_are_taken_where_the_file_says(daemon):
+    for name in {path.split("/")[1] for path in SPEC["paths"]}:
         takes_batches = daemon.post(f"/{name}", b"7").status == 200
         assert takes_batches == (("post", f"/{name}") in OPERATIONS), name
+
+
+@each_operation
+def test_the_examples_are_valid_together(daemon, method, path):
+    operation = Operation(method, path)
+    shown = {name: each for name, each in operation.options.items() if "example" in each}
+    for each in shown.values():
+        jsonschema.Draft4Validator(each["schema"]).validate(each["example"])
+    examples = {name: each["example"] for name, each in shown.items()}
+    for body_type in operation.bodies or [None]:
+        reply = operation.call(daemon, examples, body_type=body_type)
+        assert reply.status == 200, reply.text
+        operation.check(reply)
+        if operation.bodies:
+            assert [row for row in reply.json()["results"] if "error" in row] == []
 
 
 @each_operation
@@ -92,30 +123,31 @@ def test_every_media_type_is_served_as_described(daemon, method, path):
 @pytest.mark.parametrize(("method", "path"), [each for each in OPERATIONS if each[1] != "/"])
 def test_the_options_are_exactly_the_documented_ones(daemon, method, path):
     operation = Operation(method, path)
-    refusal = operation.call(daemon, {"colour": "red"})
-    operation.check(refusal)
-    taken = refusal.json()["detail"].partition("it takes ")[2].split(", ")
-    assert set(taken) - {"none"} == operation.options.keys()
-
-    for name, option in operation.options.items():
-        partners = {
-            key: operation.options[key]["example"]
-            for key in ("mod", "rem")
-            if name in ("mod", "rem")
-        }
-        for value in option["schema"].get("enum", [option["example"]]):
+    for name, row in OPTIONS.items():
+        partners = {other: OPTIONS[other]["example"] for other in row["needs"]}
+        documented = operation.options.get(name)
+        choices = documented and documented["schema"].get("enum")
+        for value in choices or [row["example"]]:
             reply = operation.call(daemon, partners | {name: value})
-            assert reply.status == 200, reply.text
+            assert reply.status == (200 if documented else 400), (name, value, reply.text)
             operation.check(reply)
-        if choices := option["schema"].get("enum"):
-            for value in {"binary", "1", "7"} - set(map(str, choices)):
-                assert operation.call(daemon, {name: value}).status == 400, (name, value)
+        for value in {*row.get("choices", []), "1", "7"} if choices else []:
+            reply = operation.call(daemon, partners | {name: value})
+            assert (reply.status == 200) == (value in map(str, choices)), (name, value)
 
 
 def test_optional_fields_appear(daemon):
-    assert "next" in daemon.get("/primes/10/100?limit=3").json()
-    for path in ("/nth/100", "/pi/100", "/count/10/100"):
-        assert daemon.get(f"{path}?verify=1").json()["verified"]
+    asked = [("/primes/{lo}/{hi}", {"limit": 3}, "next")]
+    asked += [(path, {"verify": 1}, "verified") for path in ("/nth/{n}", "/count/{lo}/{hi}")]
+    for path, options, field in asked:
+        operation = Operation("get", path)
+        reply = operation.call(daemon, options)
+        operation.check(reply)
+        assert field in reply.json()
+
+    reply = daemon.post("/pi", b"7\nten\n")
+    Operation("post", "/pi").check(reply)
+    assert "error" in reply.json()["results"][1]
 
 
 def test_the_token_guards_what_the_file_says(tmp_path):

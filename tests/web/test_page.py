@@ -129,9 +129,35 @@ def test_what_is_typed_stays_text(page):
 
 
 def test_an_example_fills_the_form_and_asks(page):
-    page["#examples [data-query*=mod]"].click()
+    page.driver.find_element("xpath", "//button[.='an NTT prime']").click()
     assert page.answer() == "998244353"
     assert page["#curl"].text.endswith("/next/9e8?mod=2^23&rem=1'")
+
+
+def test_the_form_offers_what_openapi_describes(page, daemon):
+    spec = daemon.get("/openapi.json").json()
+    described = {}
+    for path, item in spec["paths"].items():
+        if "{" in path:
+            keys = [each["$ref"].split("/")[-1] for each in item["get"]["parameters"]]
+            names = {spec["components"]["parameters"][key]["name"] for key in keys}
+            described[item["get"]["operationId"]] = names - {"format"}
+    offered = {}
+    for radio in page.driver.find_elements("css selector", "#kinds span"):
+        radio.click()
+        fields = page.driver.find_elements("css selector", "#ask label:not([hidden]) > :enabled")
+        offered[radio.text] = {each.get_attribute("name") for each in fields} - {"query", "many"}
+    assert offered == described
+
+
+def test_a_query_and_an_option_without_words_of_their_own(page):
+    page.start("count", hi="20", mod="4", rem="1")
+    assert page.answer() == "3"
+    assert page["#caption"].text == "The number of primes ≡ 1 mod 4 from 0 to 20 is"
+    page.driver.execute_script("delete CAPTIONS.count")
+    page.start("count")
+    assert page.answer() == "3"
+    assert page["#caption"].text == "With mod=4, rem=1: count from 0 to 20"
 
 
 def test_by_keyboard_alone(page):

@@ -1,0 +1,356 @@
+// Run at build time, as `describe_api TEMPLATE`. Writes two files from the API's tables:
+// tables.json, which the page and the manuals are made from, and openapi.json, which is the
+// template with the queries' paths, parameters and schemas added.
+//
+// A client generated from OpenAPI names its classes after the schemas, and may take options by
+// position. So the template's "x-released" holds the names and the order that are published, and
+// any other option goes after those.
+#include <err.h>
+#include <inttypes.h>
+#include <jansson.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "daemon/api/tables.h"
+
+static json_t *pack(const char *format, ...) {
+    json_error_t error;
+    va_list arguments;
+    va_start(arguments, format);
+    json_t *value = json_vpack_ex(&error, 0, format, arguments);
+    va_end(arguments);
+    if (value == NULL) {
+        errx(EXIT_FAILURE, "cannot make %s: %s", format, error.text);
+    }
+    return value;
+}
+
+// Like `append`, it takes over the value.
+static void put(json_t *object, const char *key, json_t *value) {
+    if (json_object_set_new(object, key, value) != 0) {
+        errx(EXIT_FAILURE, "cannot set %s", key);
+    }
+}
+
+static void append(json_t *array, json_t *value) {
+    if (json_array_append_new(array, value) != 0) {
+        errx(EXIT_FAILURE, "cannot extend an array");
+    }
+}
+
+// The tables as JSON
+
+static json_t *option_names(const uint32_t options) {
+    json_t *names = pack("[]");
+    for (enum option_kind option = 0; option < OPTION_KINDS; option++) {
+        if (options >> option & 1) {
+            append(names, pack("s", PRIMED_OPTIONS[option].name));
+        }
+    }
+    return names;
+}
+
+static uint32_t options_of(const enum query_kind kind) {
+    uint32_t options = 0;
+    for (enum option_kind option = 0; option < OPTION_KINDS; option++) {
+        options |= (uint32_t)option_fits(option, kind) << option;
+    }
+    return options;
+}
+
+// Each value that an option takes, with its name for a menu. NULL if it takes any number.
+static json_t *choices_of(const struct option_row *row) {
+    const bool is_word = row->type == VALUE_WORD;
+    const char *const *names = is_word ? row->words : row->choices;
+    json_t *choices = names[0] == NULL ? NULL : pack("{}");
+    for (uint64_t i = 0; names[i] != NULL; i++) {
+        char number[24];
+        snprintf(number, sizeof number, "%" PRIu64, row->min + i);
+        put(choices, is_word ? names[i] : number, pack("s", names[i]));
+    }
+    return choices;
+}
+
+// Its help and note, and what the other columns say, as sentences.
+static json_t *option_description(const struct option_row *row) {
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    if (out == NULL) {
+        err(EXIT_FAILURE, "cannot describe %s", row->name);
+    }
+    fprintf(out, "%s.", row->help);
+    if (row->type == VALUE_NUMBER && row->choices[0] == NULL && row->max < UINT64_MAX) {
+        fprintf(out, " From %" PRIu64 "%s to %" PRIu64 ".", row->min,
+                row->defaults_to_min ? ", the default," : "", row->max);
+    }
+    for (enum option_kind other = 0; other < OPTION_KINDS; other++) {
+        if ((row->needs | row->excludes) >> other & 1) {
+            fprintf(out, " %s %s.", row->needs >> other & 1 ? "Needs" : "Not with",
+                    PRIMED_OPTIONS[other].name);
+        }
+    }
+    if (row->note != NULL) {
+        fprintf(out, " %s", row->note);
+    }
+    json_t *description = pack("s", fclose(out) == 0 ? text : NULL);
+    free(text);
+    return description;
+}
+
+static json_t *tables(void) {
+    static const char *const shapes[] = {
+        [SHAPE_TRUTH] = "truth", [SHAPE_NUMBER] = "number", [SHAPE_FACTORS] = "factors",
+        [SHAPE_GAPS] = "gaps",   [SHAPE_LIST] = "list",
+    };
+    static const char *const types[] = {
+        [VALUE_NUMBER] = "number", [VALUE_WORD] = "word", [VALUE_SWITCH] = "switch"};
+    json_t *queries = pack("{}"), *options = pack("{}");
+    for (enum query_kind kind = 0; kind < QUERY_KINDS; kind++) {
+        const struct query_row *row = &PRIMED_QUERIES[kind];
+        put(queries, row->name,
+            pack("{ss sb ss ss ss ss ss* s{ss* ss*} so}", "name", row->name, "takes_range",
+                 row->takes_range, "shape", shapes[row->shape], "field", row->field, "example",
+                 row->example, "help", row->help, "about", row->about, "showcase", "title",
+                 row->showcase.title, "arguments", row->showcase.arguments, "options",
+                 option_names(options_of(kind))));
+    }
+    for (enum option_kind option = 0; option < OPTION_KINDS; option++) {
+        const struct option_row *row = &PRIMED_OPTIONS[option];
+        put(options, row->name,
+            pack("{ss ss ss* ss ss so so ss* ss* ss* so*}", "name", row->name, "type",
+                 types[row->type], "placeholder", row->placeholder, "example", row->example, "help",
+                 row->help, "description", option_description(row), "needs",
+                 option_names(row->needs), "label", row->label, "preset", row->preset, "unset",
+                 row->unset, "choices", choices_of(row)));
+    }
+    return pack("{so so}", "queries", queries, "options", options);
+}
+
+// OpenAPI: parameters
+
+static json_t *reference(const char *section, const char *name) {
+    return pack("{s s+++}", "$ref", "#/components/", section, "/", name);
+}
+
+// The options whose examples are shown. Tools send all of an operation's examples at once, so of
+// two that exclude each other only the first has one.
+static uint32_t options_with_examples(void) {
+    uint32_t shown = 0, ruled_out = 0;
+    for (enum option_kind option = 0; option < OPTION_KINDS; option++) {
+        const struct option_row *row = &PRIMED_OPTIONS[option];
+        const uint32_t bit = UINT32_C(1) << option;
+        if ((row->excludes & shown) != 0 || ((row->needs | bit) & ruled_out) != 0) {
+            ruled_out |= bit;
+        } else {
+            shown |= bit;
+            ruled_out |= row->excludes;
+        }
+    }
+    return shown;
+}
+
+static json_t *value_schema(const enum option_kind option, const enum query_kind kind) {
+    const struct option_row *row = &PRIMED_OPTIONS[option];
+    const bool is_word = row->type == VALUE_WORD;
+    if (row->type == VALUE_SWITCH) {
+        return pack("{ss s[ssss]}", "type", "string", "enum", "1", "0", "true", "false");
+    }
+    if (!is_word && row->choices[0] == NULL) {
+        return reference("schemas", "Number");
+    }
+    json_t *values = pack("[]");
+    for (uint32_t i = 0; i < option_word_count(option, kind); i++) {
+        append(values, is_word ? pack("s", row->words[i]) : pack("I", (json_int_t)row->min + i));
+    }
+    return pack("{ss so}", "type", is_word ? "string" : "integer", "enum", values);
+}
+
+// Adds an option to the components, and returns a reference to it.
+static json_t *add_parameter(json_t *components, const enum option_kind option,
+                             const enum query_kind kind) {
+    const struct option_row *row = &PRIMED_OPTIONS[option];
+    json_t *parameter = pack("{ss ss so so}", "name", row->name, "in", "query", "description",
+                             option_description(row), "schema", value_schema(option, kind));
+    if (options_with_examples() >> option & 1) {
+        put(parameter, "example",
+            row->choices[0] == NULL ? pack("s", row->example)
+                                    : json_loads(row->example, JSON_DECODE_ANY, NULL));
+    }
+    const bool is_list_format = option == OPTION_FORMAT && PRIMED_QUERIES[kind].shape == SHAPE_LIST;
+    const char *name = is_list_format ? "listFormat" : row->name;
+    put(json_object_get(components, "parameters"), name, parameter);
+    return reference("parameters", name);
+}
+
+static void add_options(json_t *parameters, json_t *components, const enum query_kind kind,
+                        const json_t *released_order) {
+    uint32_t left = options_of(kind);
+    for (size_t place = 0; left != 0; place++) {
+        const char *name = json_string_value(json_array_get(released_order, place));
+        for (enum option_kind option = 0; option < OPTION_KINDS; option++) {
+            if (left >> option & 1 && (!name || strcmp(name, PRIMED_OPTIONS[option].name) == 0)) {
+                append(parameters, add_parameter(components, option, kind));
+                left ^= UINT32_C(1) << option;
+            }
+        }
+    }
+}
+
+// OpenAPI: answers, as daemon/api/answer.c writes them
+
+static json_t *decimal(void) {
+    return reference("schemas", "Decimal");
+}
+
+static json_t *array_of(json_t *item) {
+    return pack("{ss so}", "type", "array", "items", item);
+}
+
+static json_t *one_of(json_t *first, json_t *second) {
+    return pack("{s[oo]}", "oneOf", first, second);
+}
+
+static json_t *empty_object(void) {
+    return pack("{ss s[] s{}}", "type", "object", "required", "properties");
+}
+
+static json_t *require(json_t *object, const char *key, json_t *schema) {
+    append(json_object_get(object, "required"), pack("s", key));
+    put(json_object_get(object, "properties"), key, schema);
+    return object;
+}
+
+static json_t *field_schema(const enum query_kind kind) {
+    switch (PRIMED_QUERIES[kind].shape) {
+    case SHAPE_TRUTH:
+        return pack("{ss}", "type", "boolean");
+    case SHAPE_NUMBER:
+        return decimal();
+    case SHAPE_FACTORS:
+        return array_of(decimal());
+    case SHAPE_GAPS:
+        return array_of(require(require(empty_object(), "prime", decimal()), "gap",
+                                pack("{ss}", "type", "integer")));
+    case SHAPE_LIST:
+        return array_of(option_fits(OPTION_TUPLET, kind) ? one_of(decimal(), array_of(decimal()))
+                                                         : decimal());
+    }
+    return NULL;
+}
+
+static void add_answer_schema(json_t *schemas, const char *name, const enum query_kind kind) {
+    const struct query_row *row = &PRIMED_QUERIES[kind];
+    json_t *schema = require(empty_object(), row->takes_range ? "lo" : "n", decimal());
+    json_t *properties = json_object_get(schema, "properties");
+    if (row->takes_range) {
+        require(schema, "hi", decimal());
+    }
+    if (option_fits(OPTION_SEED, kind)) {
+        require(schema, "seed", decimal());
+    }
+    require(schema, row->field, field_schema(kind));
+    if (option_fits(OPTION_LIMIT, kind)) {
+        require(schema, "count", decimal());
+        put(properties, "next", decimal());
+    }
+    if (option_fits(OPTION_VERIFY, kind)) {
+        put(properties, "verified", pack("{ss s[b]}", "type", "boolean", "enum", true));
+    }
+    // Queries that share a schema pool their optional fields.
+    json_object_update_missing(properties,
+                               json_object_get(json_object_get(schemas, name), "properties"));
+    put(schemas, name, schema);
+}
+
+static json_t *responses(const enum query_kind kind, const char *description, json_t *schema) {
+    json_t *content =
+        pack("{s{so} s{s{ss}} s{so}}", "application/json", "schema", schema, "text/plain", "schema",
+             "type", "string", "text/event-stream", "schema", reference("schemas", "Events"));
+    if (PRIMED_QUERIES[kind].shape == SHAPE_LIST) {
+        put(content, "application/octet-stream",
+            pack("{s{ss ss}}", "schema", "type", "string", "format", "binary"));
+    }
+    json_t *headers = pack("{so so}", "Primed-Source", reference("headers", "Source"),
+                           "Cache-Control", reference("headers", "Caching"));
+    return pack("{s{ss so so} so}", "200", "description", description, "headers", headers,
+                "content", content, "default", reference("responses", "Problem"));
+}
+
+// OpenAPI: paths
+
+static void add_path(json_t *paths, const char *name, const char *arguments, const char *method,
+                     json_t *operation) {
+    json_t *path = pack("s++", "/", name, arguments);
+    put(paths, json_string_value(path), pack("{so}", method, operation));
+    json_decref(path);
+}
+
+static void add_query(json_t *paths, json_t *components, const enum query_kind kind,
+                      const json_t *released) {
+    const struct query_row *row = &PRIMED_QUERIES[kind];
+    const json_t *order = json_object_get(released, "order");
+    const char *schema =
+        released ? json_string_value(json_object_get(released, "schema")) : row->name;
+    add_answer_schema(json_object_get(components, "schemas"), schema, kind);
+
+    json_t *parameters = pack("[o]", reference("parameters", row->takes_range ? "lo" : "n"));
+    if (row->takes_range) {
+        append(parameters, reference("parameters", "hi"));
+    }
+    add_options(parameters, components, kind, order);
+    add_path(paths, row->name, row->takes_range ? "/{lo}/{hi}" : "/{n}", "get",
+             pack("{ss ss s[s] so so}", "operationId", row->name, "summary",
+                  row->about ? row->about : row->help, "tags",
+                  row->takes_range ? "ranges" : "numbers", "parameters", parameters, "responses",
+                  responses(kind, "The answer.", reference("schemas", schema))));
+    if (row->takes_range) {
+        return;
+    }
+
+    json_t *options = pack("[]");
+    add_options(options, components, kind, order);
+    json_t *rows = array_of(one_of(reference("schemas", schema), reference("schemas", "BadRow")));
+    add_path(paths, row->name, "", "post",
+             pack("{ss+ ss++ s[s] so so so}", "operationId", row->name, "Batch", "summary", "/",
+                  row->name, " for many numbers", "tags", "batches", "parameters", options,
+                  "requestBody", reference("requestBodies", "Batch"), "responses",
+                  responses(kind, "One entry for each input, in order.",
+                            require(empty_object(), "results", rows))));
+}
+
+static json_t *openapi(const char *template) {
+    json_error_t error;
+    json_t *file = json_load_file(template, JSON_REJECT_DUPLICATES, &error);
+    if (file == NULL) {
+        errx(EXIT_FAILURE, "%s:%d: %s", template, error.line, error.text);
+    }
+    json_t *paths = pack("{}");
+    for (enum query_kind kind = 0; kind < QUERY_KINDS; kind++) {
+        add_query(paths, json_object_get(file, "components"), kind,
+                  json_object_get(json_object_get(file, "x-released"), PRIMED_QUERIES[kind].name));
+    }
+    json_object_del(file, "x-released");
+    json_object_update(paths, json_object_get(file, "paths"));
+    put(file, "paths", paths);
+    put(json_object_get(file, "info"), "version", pack("s", PRIMED_VERSION));
+    return file;
+}
+
+static void save(json_t *document, const char *path) {
+    if (json_dump_file(document, path, JSON_INDENT(1)) != 0) {
+        err(EXIT_FAILURE, "cannot write %s", path);
+    }
+    json_decref(document);
+}
+
+int main(const int argc, char **argv) {
+    if (argc != 2) {
+        errx(EXIT_FAILURE, "usage: describe_api TEMPLATE");
+    }
+    save(tables(), "tables.json");
+    save(openapi(argv[1]), "openapi.json");
+    return EXIT_SUCCESS;
+}
