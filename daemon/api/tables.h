@@ -38,12 +38,10 @@ struct query_row {
     const char *field;   // the answer's JSON key
     const char *example; // arguments, as in a path
     const char *help;
-
-    // The rest may be left out.
-    const char *about; // a sentence that says more than `help`
+    const char *about; // a whole sentence, for the page and OpenAPI
     struct {
         const char *title, *arguments; // arguments and options, as in a URL
-    } showcase;                        // what the page offers to try
+    } showcase;                        // what the page offers to try, if anything
 };
 
 enum option_kind {

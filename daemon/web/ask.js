@@ -106,7 +106,7 @@ function refreshForm() {
   for (const control of askForm.querySelectorAll(".fields [name]")) {
     control.disabled = control.closest("label").hidden = !names.includes(control.name);
   }
-  byId("about").textContent = query.about || query.help;
+  byId("about").textContent = query.about;
   if (byId("answer").hidden && !asking) {
     showCurl(readForm());
   }

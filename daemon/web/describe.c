@@ -111,7 +111,7 @@ static json_t *tables(void) {
     for (enum query_kind kind = 0; kind < QUERY_KINDS; kind++) {
         const struct query_row *row = &PRIMED_QUERIES[kind];
         put(queries, row->name,
-            pack("{ss sb ss ss ss ss ss* s{ss* ss*} so}", "name", row->name, "takes_range",
+            pack("{ss sb ss ss ss ss ss s{ss* ss*} so}", "name", row->name, "takes_range",
                  row->takes_range, "shape", shapes[row->shape], "field", row->field, "example",
                  row->example, "help", row->help, "about", row->about, "showcase", "title",
                  row->showcase.title, "arguments", row->showcase.arguments, "options",
@@ -302,8 +302,7 @@ static void add_query(json_t *paths, json_t *components, const enum query_kind k
     }
     add_options(parameters, components, kind, order);
     add_path(paths, row->name, row->takes_range ? "/{lo}/{hi}" : "/{n}", "get",
-             pack("{ss ss s[s] so so}", "operationId", row->name, "summary",
-                  row->about ? row->about : row->help, "tags",
+             pack("{ss ss s[s] so so}", "operationId", row->name, "summary", row->about, "tags",
                   row->takes_range ? "ranges" : "numbers", "parameters", parameters, "responses",
                   responses(kind, "The answer.", reference("schemas", schema))));
     if (row->takes_range) {
