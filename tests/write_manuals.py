@@ -64,7 +64,8 @@ def query_row(daemon: Daemon, query: Row) -> list[str]:
 
 def option_row(option: Row) -> list[str]:
     spelling = f"`{option['name']}={value_of(option) or 1}`"
-    return [spelling, takers(option, "`/{}`"), option["description"]]
+    meaning = f"{option['description']} {option.get('note', '')}".strip()
+    return [spelling, takers(option, "`/{}`"), meaning]
 
 
 def verb_row(query: Row) -> list[str]:
@@ -73,7 +74,7 @@ def verb_row(query: Row) -> list[str]:
 
 def flag_row(option: Row) -> list[str]:
     spelling = f"--{option['name']} {value_of(option)}".strip()
-    return [f"`{spelling}`", takers(option, "`{}`"), option["help"]]
+    return [f"`{spelling}`", takers(option, "`{}`"), option["description"]]
 
 
 def rewritten(manual: str, daemon: Daemon) -> str:
@@ -86,9 +87,15 @@ def rewritten(manual: str, daemon: Daemon) -> str:
         "flags": lambda: markdown(["flag", "verbs", "meaning"], map(flag_row, OPTIONS)),
     }
     in_roff: dict[str, Callable[[], str]] = {
-        "verbs": lambda: roff((each["name"], arguments_of(each), each["help"]) for each in QUERIES),
+        "verbs": lambda: roff(
+            (each["name"], arguments_of(each), each["about"]) for each in QUERIES
+        ),
         "flags": lambda: roff(
-            (f"--{each['name']}", value_of(each), f"For {takers(each, '{}')}: {each['help']}.")
+            (
+                f"--{each['name']}",
+                value_of(each),
+                f"For {takers(each, '{}')}: {each['description']}",
+            )
             for each in OPTIONS
         ),
     }

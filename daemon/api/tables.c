@@ -41,7 +41,8 @@ const struct query_row PRIMED_QUERIES[QUERY_KINDS] = {
         .about = "The sum of a range's primes, exact in 128 bits."},
     [QUERY_GAPS] = {"gaps", true, SHAPE_GAPS, "gaps", "0/10",
         "each gap from LO to HI that is longer than all before it",
-        .about = "Each gap between primes that is longer than all before it in the range.",
+        .about = "Each gap longer than all before it in a range: "
+                 "the prime that it follows, and its length.",
         .showcase = {"record gaps", "0/1e9"}},
     [QUERY_RANDOM] = {"random", true, SHAPE_LIST, "primes", "8/12",
         "uniform draws from the primes from LO to HI; not for keys",

@@ -87,7 +87,7 @@ struct option_row {
     const char *help;
 
     // The rest may be left out.
-    const char *note;                     // sentences that the manual and OpenAPI add to `help`
+    const char *note;                     // more about it, for those who speak HTTP
     const char *label;                    // of its field in the page
     const char *preset;                   // what that field starts with
     const char *unset;                    // what a menu calls leaving it out

@@ -73,8 +73,8 @@ static json_t *choices_of(const struct option_row *row) {
     return choices;
 }
 
-// Its help and note, and what the other columns say, as sentences.
-static json_t *option_description(const struct option_row *row) {
+// Its help, and what the other columns say, as sentences.
+static json_t *option_description(const struct option_row *row, const bool with_note) {
     char *text;
     size_t size;
     FILE *out = open_memstream(&text, &size);
@@ -92,7 +92,7 @@ static json_t *option_description(const struct option_row *row) {
                     PRIMED_OPTIONS[other].name);
         }
     }
-    if (row->note != NULL) {
+    if (with_note && row->note != NULL) {
         fprintf(out, " %s", row->note);
     }
     json_t *description = pack("s", fclose(out) == 0 ? text : NULL);
@@ -120,11 +120,11 @@ static json_t *tables(void) {
     for (enum option_kind option = 0; option < OPTION_KINDS; option++) {
         const struct option_row *row = &PRIMED_OPTIONS[option];
         put(options, row->name,
-            pack("{ss ss ss* ss ss so so ss* ss* ss* so*}", "name", row->name, "type",
+            pack("{ss ss ss* ss ss so ss* so ss* ss* ss* so*}", "name", row->name, "type",
                  types[row->type], "placeholder", row->placeholder, "example", row->example, "help",
-                 row->help, "description", option_description(row), "needs",
-                 option_names(row->needs), "label", row->label, "preset", row->preset, "unset",
-                 row->unset, "choices", choices_of(row)));
+                 row->help, "description", option_description(row, false), "note", row->note,
+                 "needs", option_names(row->needs), "label", row->label, "preset", row->preset,
+                 "unset", row->unset, "choices", choices_of(row)));
     }
     return pack("{so so}", "queries", queries, "options", options);
 }
@@ -173,7 +173,7 @@ static json_t *add_parameter(json_t *components, const enum option_kind option,
                              const enum query_kind kind) {
     const struct option_row *row = &PRIMED_OPTIONS[option];
     json_t *parameter = pack("{ss ss so so}", "name", row->name, "in", "query", "description",
-                             option_description(row), "schema", value_schema(option, kind));
+                             option_description(row, true), "schema", value_schema(option, kind));
     if (options_with_examples() >> option & 1) {
         put(parameter, "example",
             row->choices[0] == NULL ? pack("s", row->example)

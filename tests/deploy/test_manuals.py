@@ -50,7 +50,9 @@ def test_the_man_page_has_an_entry_for_each_flag_and_verb(name, man_page, guide)
 
 
 @each_program
-def test_the_guide_has_a_row_for_each_flag_and_verb(name, man_page, guide):
-    first_cells = re.findall(r"^\| (.*?) \|", (ROOT / guide).read_text(), re.M)
-    entries = {word for cell in first_cells for word in re.findall(r"`([a-z-]+)[ `]", cell)}
+def test_the_guide_has_an_entry_for_each_flag_and_verb(name, man_page, guide):
+    text = (ROOT / guide).read_text()
+    # An entry is a table's first cell, or a paragraph that opens with a verb.
+    heads = re.findall(r"^\| (.*?) \|", text, re.M) + re.findall(r"\n\n(`[a-z]+`)", text)
+    entries = {word for head in heads for word in re.findall(r"`([a-z-]+)[ `]", head)}
     assert_entries_match(entries, in_help(name))
