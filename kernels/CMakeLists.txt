@@ -1,11 +1,18 @@
-add_subdirectory(host)
-add_subdirectory(math)
+add_library(primed_host STATIC host/budget.c host/limits.c)
+
+add_library(primed_math STATIC math/tally.c formula/formula_plan.c)
+target_link_libraries(primed_math PUBLIC m)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  # Every count is a popcount; the instruction is in all x86-64 processors since 2008.
+  target_compile_options(primed_math PUBLIC $<$<COMPILE_LANGUAGE:C,CXX>:-mpopcnt>)
+endif()
 
 add_library(primed_seam INTERFACE)
 target_link_libraries(primed_seam INTERFACE primed_host primed_math)
 
-add_subdirectory(formula)
-add_subdirectory(cpu)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpu/*.c)
+add_library(primed_cpu STATIC ${sources})
+target_link_libraries(primed_cpu PUBLIC primed_seam PRIVATE Threads::Threads)
 
 if(PRIMED_CUDA)
   include(CheckLanguage)

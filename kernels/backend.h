@@ -53,11 +53,15 @@ struct backend_task {
     double done; // 0 to 1, never falling, roughly in proportion to time
 };
 
-// Gourdon's terms, each mod 2^64: pi(x) = a - b + c + d + phi0 + sigma.
+// Gourdon's terms, each mod 2^64, and the pi(x) that they make.
 struct formula_result {
     uint64_t pi;
     uint64_t a, b, c, d, phi0, sigma;
 };
+
+static inline void formula_set_pi(struct formula_result *terms) {
+    terms->pi = terms->a - terms->b + terms->c + terms->d + terms->phi0 + terms->sigma;
+}
 
 struct formula_spec {
     uint64_t x;    // at least BACKEND_MIN_FORMULA_X

@@ -1,105 +1,19 @@
-// The CPU back end's table of operations. Every task is wrapped here, so that steps are timed
-// and progress is kept steady in one place.
+// Opens the CPU back end and fills the seam's table.
 #include "kernels/cpu/cpu_backend.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernels/cpu/formula/cpu_formula.h"
-#include "kernels/cpu/host_memory.h"
-#include "kernels/cpu/large_primes.h"
+#include "kernels/cpu/formula/formula_task.h"
+#include "kernels/cpu/numbers_task.h"
+#include "kernels/cpu/runtime/cpu_state.h"
+#include "kernels/cpu/scan/scan_tasks.h"
+#include "kernels/cpu/sieve/large_primes.h"
 #include "kernels/host/limits.h"
-#include "kernels/math/monotonic.h"
 
 enum { PLAIN_PIECE_WORDS = 2048, CACHE_LINE_WORDS = 8 };
-
-struct timed_task {
-    struct backend_task task;
-    struct backend_task *inner;
-    struct cpu_state *cpu;
-};
-
-static enum backend_status out_of_memory(void) {
-    return cpu_fail(BACKEND_NO_MEMORY, "the host has no memory left for this task");
-}
-
-static enum backend_status step_timed(struct backend_task *task) {
-    const struct timed_task *timed = (struct timed_task *)task;
-    struct cpu_state *cpu = timed->cpu;
-    const double started = monotonic_seconds();
-    const enum backend_status status = timed->inner->step(timed->inner);
-    cpu->longest_step_seconds = fmax(cpu->longest_step_seconds, monotonic_seconds() - started);
-    cpu->steps++;
-    task->done = status == BACKEND_OK ? 1 : fmin(fmax(task->done, timed->inner->done), 1);
-    return status == BACKEND_NO_MEMORY ? out_of_memory() : status;
-}
-
-static void close_timed(struct backend_task *task) {
-    struct timed_task *timed = (struct timed_task *)task;
-    timed->inner->close(timed->inner);
-    free(timed);
-}
-
-// `status` is that of the call that set *inner.
-static enum backend_status wrap(struct cpu_state *cpu, const enum backend_status status,
-                                struct backend_task *const *inner, struct backend_task **task) {
-    if (status != BACKEND_OK) {
-        return status;
-    }
-    struct timed_task *timed = malloc(sizeof *timed);
-    if (timed == NULL) {
-        (*inner)->close(*inner);
-        return out_of_memory();
-    }
-    *timed = (struct timed_task){{step_timed, close_timed, 0}, *inner, cpu};
-    *task = &timed->task;
-    return BACKEND_OK;
-}
-
-static enum backend_status open_resident(struct backend *backend, const uint64_t pages,
-                                         uint64_t *ranks, struct backend_task **task) {
-    struct cpu_state *cpu = (struct cpu_state *)backend;
-    struct backend_task *inner = NULL;
-    return wrap(cpu, cpu_open_resident(cpu, pages, ranks, &inner), &inner, task);
-}
-
-static enum backend_status open_scan(struct backend *backend, const struct scan_spec *spec,
-                                     struct scan_result *result, struct backend_task **task) {
-    struct cpu_state *cpu = (struct cpu_state *)backend;
-    struct backend_task *inner = NULL;
-    return wrap(cpu, cpu_open_scan(cpu, spec, result, &inner), &inner, task);
-}
-
-static enum backend_status open_numbers(struct backend *backend, const struct numbers_spec *spec,
-                                        struct backend_task **task) {
-    struct cpu_state *cpu = (struct cpu_state *)backend;
-    struct backend_task *inner = NULL;
-    return wrap(cpu, cpu_open_numbers(cpu, spec, &inner), &inner, task);
-}
-
-static enum backend_status open_formula(struct backend *backend, const struct formula_spec *spec,
-                                        struct formula_result *result, struct backend_task **task) {
-    struct cpu_state *cpu = (struct cpu_state *)backend;
-    const struct cpu_formula_host host = {.pool = cpu->pool,
-                                          .sieve = &cpu->sieve,
-                                          .resident = cpu->resident,
-                                          .resident_pages = cpu->resident_pages,
-                                          .memory_used = &cpu->memory_used,
-                                          .memory_limit = cpu->fixed_info.memory_free};
-    struct backend_task *inner = NULL;
-    const enum backend_status status = cpu_formula_open(host, spec, result, &inner);
-    if (status == BACKEND_FAILED) {
-        return cpu_fail(status, "%" PRIu64 " is too small to count by formula", spec->x);
-    }
-    return status == BACKEND_NO_MEMORY ? out_of_memory() : wrap(cpu, status, &inner, task);
-}
-
-static double formula_seconds(struct backend *backend, const uint64_t x) {
-    return cpu_formula_seconds(x, ((const struct cpu_state *)backend)->cores);
-}
 
 static enum backend_status read_pages(struct backend *backend, const uint64_t first,
                                       const uint64_t count, uint64_t *words) {
@@ -134,13 +48,13 @@ static const struct backend_ops CPU_OPS = {
     .close = close_backend,
     .describe = describe,
     .last_error = cpu_last_error,
-    .open_resident = open_resident,
+    .open_resident = cpu_open_resident,
     .read_pages = read_pages,
-    .open_scan = open_scan,
-    .open_formula = open_formula,
-    .open_numbers = open_numbers,
+    .open_scan = cpu_open_scan,
+    .open_formula = cpu_open_formula,
+    .open_numbers = cpu_open_numbers,
     .scan_seconds = cpu_scan_seconds,
-    .formula_seconds = formula_seconds,
+    .formula_seconds = cpu_formula_seconds,
 };
 
 static void describe_machine(struct cpu_state *cpu) {

@@ -16,10 +16,10 @@ if(choose_architectures)
   set(CMAKE_CUDA_ARCHITECTURES ${architectures} CACHE STRING "CUDA architectures" FORCE)
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS *.c *.cu)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.cu)
 add_library(primed_cuda STATIC ${sources})
 target_link_libraries(primed_cuda PUBLIC primed_seam
-                      PRIVATE primed_formula CUDA::cudart_static Threads::Threads)
+                      PRIVATE CUDA::cudart_static Threads::Threads)
 set_target_properties(primed_cuda PROPERTIES CUDA_STANDARD 17 CUDA_RUNTIME_LIBRARY None)
 target_compile_options(primed_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra,-Wconversion>"
   # Launches are made one at a time, and so the daemon needs no C++ runtime.

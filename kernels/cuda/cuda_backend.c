@@ -4,13 +4,28 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "kernels/cuda/formula_terms.h"
-#include "kernels/cuda/gpu_task.h"
+#include "kernels/cuda/formula/formula_task.h"
+#include "kernels/cuda/numbers_task.h"
+#include "kernels/cuda/runtime/page_readers.h"
+#include "kernels/cuda/scan/scan_tasks.h"
+
+struct cuda_backend {
+    struct backend seam;
+    struct gpu gpu;
+    struct sieve_source source;
+    struct page_readers readers;
+    struct gpu_formula formula;
+    struct pace numbers_pace;
+};
+
+static struct cuda_backend *cuda_backend_of(struct backend *seam) {
+    return (struct cuda_backend *)seam;
+}
 
 static void close_backend(struct backend *seam) {
     struct cuda_backend *backend = cuda_backend_of(seam);
-    cuda_backend_enter(backend);
-    gpu_release(&backend->gpu, &backend->formula_tables);
+    gpu_enter(&backend->gpu);
+    gpu_release(&backend->gpu, &backend->formula.tables);
     page_readers_close(&backend->readers, &backend->gpu);
     source_close(&backend->source, &backend->gpu);
     gpu_close(&backend->gpu);
@@ -41,17 +56,47 @@ static enum backend_status read_pages(struct backend *seam, const uint64_t first
                              words);
 }
 
+static enum backend_status open_resident(struct backend *seam, const uint64_t pages,
+                                         uint64_t *ranks, struct backend_task **task) {
+    return cuda_open_resident(&cuda_backend_of(seam)->source, pages, ranks, task);
+}
+
+static enum backend_status open_scan(struct backend *seam, const struct scan_spec *spec,
+                                     struct scan_result *result, struct backend_task **task) {
+    return cuda_open_scan(&cuda_backend_of(seam)->source, spec, result, task);
+}
+
+static enum backend_status open_formula(struct backend *seam, const struct formula_spec *spec,
+                                        struct formula_result *result, struct backend_task **task) {
+    return cuda_open_formula(&cuda_backend_of(seam)->formula, spec, result, task);
+}
+
+static enum backend_status open_numbers(struct backend *seam, const struct numbers_spec *spec,
+                                        struct backend_task **task) {
+    struct cuda_backend *backend = cuda_backend_of(seam);
+    return cuda_open_numbers(&backend->gpu, &backend->numbers_pace, &backend->source.workspace,
+                             spec, task);
+}
+
+static double scan_seconds(struct backend *seam, const struct scan_spec *spec) {
+    return cuda_scan_seconds(&cuda_backend_of(seam)->source, spec);
+}
+
+static double formula_seconds(struct backend *seam, const uint64_t x) {
+    return cuda_formula_seconds(&cuda_backend_of(seam)->formula, x);
+}
+
 static const struct backend_ops cuda_ops = {
     .close = close_backend,
     .describe = describe,
     .last_error = last_error,
-    .open_resident = cuda_open_resident,
+    .open_resident = open_resident,
     .read_pages = read_pages,
-    .open_scan = cuda_open_scan,
-    .open_formula = cuda_open_formula,
-    .open_numbers = cuda_open_numbers,
-    .scan_seconds = cuda_scan_seconds,
-    .formula_seconds = cuda_formula_seconds,
+    .open_scan = open_scan,
+    .open_formula = open_formula,
+    .open_numbers = open_numbers,
+    .scan_seconds = scan_seconds,
+    .formula_seconds = formula_seconds,
 };
 
 struct backend *cuda_backend_open(const struct backend_config *config,
@@ -64,12 +109,10 @@ struct backend *cuda_backend_open(const struct backend_config *config,
     struct gpu *gpu = &backend->gpu;
     backend->seam.ops = &cuda_ops;
     if (gpu_open(gpu, config)) {
-        for (size_t kind = 0; kind < PACE_KINDS; kind++) {
-            pace_init(&backend->paces[kind], gpu);
-        }
+        pace_init(&backend->numbers_pace, gpu);
         source_open(&backend->source, gpu, config);
         page_readers_open(&backend->readers, gpu);
-        backend->formula_tables = formula_tables_make(gpu, &backend->source.list);
+        cuda_formula_init(&backend->formula, &backend->source);
         gpu_wait(gpu);
     }
     if (!gpu_ok(gpu)) {

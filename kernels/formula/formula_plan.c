@@ -2,8 +2,8 @@
 
 #include "kernels/math/roots.h"
 
-static uint32_t clamp(const uint64_t value, const uint64_t least, const uint64_t most) {
-    return (uint32_t)min_u64(max_u64(value, least), most);
+static uint32_t clamp(const uint64_t value, const uint64_t low, const uint64_t high) {
+    return (uint32_t)min_u64(max_u64(value, low), high);
 }
 
 bool formula_plan_make(struct formula_plan *plan, const uint64_t x, const uint64_t y,
@@ -15,9 +15,9 @@ bool formula_plan_make(struct formula_plan *plan, const uint64_t x, const uint64
     plan->root4 = (uint32_t)fourth_root(x);
     plan->cbrt = (uint32_t)cube_root(x);
     plan->sqrt = (uint32_t)square_root(x);
-    const uint64_t most = min_u64(plan->sqrt - 1, FORMULA_LARGEST_Z);
-    plan->y = clamp(y, plan->cbrt + 1, most);
-    plan->z = clamp(z, plan->y, most);
+    const uint64_t high = min_u64(plan->sqrt - 1, FORMULA_MAX_Z);
+    plan->y = clamp(y, plan->cbrt + 1, high);
+    plan->z = clamp(z, plan->y, high);
     plan->w = (uint32_t)square_root(x / plan->y);
     plan->x_star = clamp(divide_up(x, (uint64_t)plan->y * plan->y), plan->root4, plan->w);
     plan->sqrt_z = (uint32_t)square_root(plan->z);
@@ -25,7 +25,7 @@ bool formula_plan_make(struct formula_plan *plan, const uint64_t x, const uint64
 }
 
 static uint64_t scaled(const uint32_t value, const double factor) {
-    return (uint64_t)fmin(fmax(value * factor, 0), FORMULA_LARGEST_Z);
+    return (uint64_t)fmin(fmax(value * factor, 0), FORMULA_MAX_Z);
 }
 
 bool formula_plan_choose(struct formula_plan *plan, const uint64_t x, const uint64_t y,

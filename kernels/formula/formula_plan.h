@@ -1,7 +1,8 @@
 // The parameters of one run of Gourdon's method, which docs/prime-counting.md explains.
 //
 // All of the method's files share its notation. primes[i] is p_(i+1), so pi(n) is the index of the
-// first prime above n. "Level" j belongs to p_j. Sums wrap mod 2^64.
+// first prime above n. "Level" j belongs to p_j. Sums wrap mod 2^64. A "cofactor" is a
+// squarefree m <= z whose prime factors all lie in (p_k, y]; a "leaf" pairs one with a level.
 #pragma once
 
 #include "kernels/math/portable.h"
@@ -9,10 +10,10 @@
 BEGIN_C_LINKAGE
 
 enum {
-    FORMULA_K = 8,               // levels that phi_tiny covers
-    FORMULA_K_PRIME = 19,        // p_k
-    FORMULA_MIN_X = 130321,      // 19^4: from here every y and z allow k = 8
-    FORMULA_LARGEST_Z = 1 << 28, // bounds the tables, and keeps reciprocal division exact
+    FORMULA_K = 8,           // levels that phi_tiny covers
+    FORMULA_K_PRIME = 19,    // p_k
+    FORMULA_MIN_X = 130321,  // 19^4: from here every y and z allow k = 8
+    FORMULA_MAX_Z = 1 << 28, // bounds the tables, and keeps reciprocal division exact
 };
 
 struct formula_plan {

@@ -3,8 +3,6 @@
 
 #include "kernels/math/wheel.h"
 
-enum { RANK_NUMBERS = 120 };
-
 // Entry i covers the numbers from 120 * i. The alignment lets a GPU fetch it in one load.
 struct __attribute__((aligned(8))) rank_entry {
     uint32_t flags; // four bytes of the wheel-30 bitmap
@@ -13,7 +11,7 @@ struct __attribute__((aligned(8))) rank_entry {
 
 // How many entries answer every n up to `last`.
 MATH_INLINE uint32_t rank_entries(const uint32_t last) {
-    return last / RANK_NUMBERS + 1;
+    return last / WORD32_NUMBERS + 1;
 }
 
 // The flags of the numbers at most `offset` past an entry's start. Hot loops keep all 120.
@@ -28,7 +26,7 @@ MATH_INLINE uint32_t rank_within(const struct rank_entry entry, const uint32_t m
 // For n >= 5, which holds for the argument of every leaf. It also ranks any other set of numbers
 // coprime to 30 that is stored this way.
 MATH_INLINE uint32_t rank_pi_from_five(const struct rank_entry *table, const uint32_t n) {
-    return rank_within(table[n / RANK_NUMBERS], rank_mask(n % RANK_NUMBERS));
+    return rank_within(table[n / WORD32_NUMBERS], rank_mask(n % WORD32_NUMBERS));
 }
 
 MATH_INLINE uint32_t rank_pi(const struct rank_entry *table, const uint32_t n) {

@@ -13,14 +13,14 @@ enum {
     RANDOM_BELOW_TRIES = 128,
 };
 
-// One try at a number from 0 to `most`. At least half of all tries succeed; the rest would
+// One try at a number from 0 to `last`. At least half of all tries succeed; the rest would
 // favour some values, and return false.
-MATH_INLINE bool random_try(const uint64_t most, const uint64_t seed, const uint64_t draw,
+MATH_INLINE bool random_try(const uint64_t last, const uint64_t seed, const uint64_t draw,
                             const uint32_t attempt, uint64_t *value) {
     const struct philox_block counter = {(uint32_t)draw, (uint32_t)(draw >> 32), attempt, 0};
     const struct philox_block block = philox(seed, counter);
-    *value = ((uint64_t)block.b << 32 | block.a) >> (63 - highest_bit(most | 1));
-    return *value <= most;
+    *value = ((uint64_t)block.b << 32 | block.a) >> (63 - highest_bit(last | 1));
+    return *value <= last;
 }
 
 // A number below `bound` >= 1.

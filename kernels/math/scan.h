@@ -15,6 +15,11 @@ struct scan_spec {
     bool resident;             // read the resident bitmap, which covers `hi`; else sieve afresh
 };
 
+// Whether it selects every prime: no tuplet and no class.
+MATH_INLINE bool scan_is_plain(const struct scan_spec *spec) {
+    return spec->tuplet == 0 && spec->modulus == 0;
+}
+
 enum { GAP_SLOTS = LONGEST_PRIME_GAP / 2 + 1 };
 
 struct scan_result {
@@ -55,7 +60,7 @@ MATH_INLINE uint64_t tuplet_ends(const uint32_t size, const uint64_t word,
     return ends;
 }
 
-// How far the first member of the scan's class lies past the start of a word.
+// How far the first number of the scan's class lies past the start of a word.
 MATH_INLINE uint64_t class_offset(const struct scan_spec *spec, const uint64_t word_index) {
     return subtract_mod(spec->residue, word_index * WORD_NUMBERS % spec->modulus, spec->modulus);
 }

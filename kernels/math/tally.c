@@ -99,7 +99,7 @@ static uint64_t count_bits(const uint64_t *words, const size_t count) {
 size_t tally_words(struct tally *tally, const uint64_t *words, const size_t count,
                    struct scan_result *result) {
     const struct scan_spec *spec = &tally->spec;
-    const bool plain_count = spec->goal == SCAN_COUNT && spec->tuplet == 0 && spec->modulus == 0;
+    const bool plain_count = spec->goal == SCAN_COUNT && scan_is_plain(spec);
     const uint64_t first = spec->lo / WORD_NUMBERS;
     const uint64_t last = spec->hi / WORD_NUMBERS;
     size_t taken = 0;

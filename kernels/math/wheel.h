@@ -12,6 +12,7 @@ enum {
     WHEEL_FIRST_PRIME = 7, // the least prime that has a bit
     WHEEL_PRIMES = 3,      // 2, 3 and 5, which have none
     WORD_NUMBERS = 240,    // numbers in a 64-bit word
+    WORD32_NUMBERS = 120,  // and in a 32-bit one
     PAGE_BYTES = 4096,
     PAGE_WORDS = PAGE_BYTES / 8,
     PAGE_NUMBERS = PAGE_BYTES * WHEEL,

@@ -1,7 +1,7 @@
 // Slices must stay short, and yet not shrink to nothing, whatever the launch times say.
 #include <criterion/criterion.h>
 
-#include "kernels/cuda/pace.h"
+#include "kernels/cuda/runtime/pace.h"
 
 static struct gpu card;
 static struct pace pace;

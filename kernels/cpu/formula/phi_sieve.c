@@ -2,8 +2,7 @@
 
 #include <string.h>
 
-#include "kernels/cpu/vectors.h"
-#include "kernels/formula/formula_plan.h"
+#include "kernels/cpu/sieve/vectors.h"
 #include "kernels/formula/reciprocal.h"
 #include "kernels/math/primality.h"
 

@@ -1,8 +1,10 @@
 // One segment of D's sieve: it loses one prime's multiples at a time, and after each can say how
-// many numbers survive up to any point.
+// many numbers survive up to any point. Counting bits from the start for each question would be
+// slow, so every cache line keeps a count of its survivors, which a strike lowers. A question is
+// then a running sum of those counts, plus the popcounts within one line.
 #pragma once
 
-#include "kernels/cpu/formula/multiples.h"
+#include "kernels/cpu/formula/run.h"
 
 enum {
     PHI_BLOCK_WORDS = 8, // a cache line, which has one count of survivors

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernels/cpu/large_primes.h"
-#include "kernels/cpu/plain_sieve.h"
+#include "kernels/cpu/sieve/large_primes.h"
+#include "kernels/cpu/sieve/plain_sieve.h"
 #include "tests/oracle/oracle.h"
 
 enum { MAX_WORDS = 40000 };
@@ -74,7 +74,7 @@ Test(marking, large_primes_match_the_plain_sieve) {
     static uint64_t primes[PRIME_WORDS + 1];
     const uint64_t windows[] = {(UINT64_C(1) << 48) / WORD_NUMBERS, LAST_WORD + 1 - MAX_WORDS,
                                 LAST_WORD + 1 - MAX_WORDS};
-    const uint64_t window_words[] = {MAX_WORDS, 3 * MAX_WORDS, LARGEST_WINDOW_BYTES / 8};
+    const uint64_t window_words[] = {MAX_WORDS, 3 * MAX_WORDS, MAX_WINDOW_BYTES / 8};
     const uint64_t sources[] = {MIN_LARGE_PRIME / WORD_NUMBERS, MIN_LARGE_PRIME / WORD_NUMBERS,
                                 UINT32_MAX / WORD_NUMBERS + 1 - PRIME_WORDS};
     struct segment_sieve sieve;

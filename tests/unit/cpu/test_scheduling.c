@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "kernels/cpu/cpu_backend.h"
-#include "kernels/cpu/sweep.h"
+#include "kernels/cpu/runtime/workers.h"
 #include "tests/oracle/oracle.h"
 
 enum { WORKERS = 5, ITEMS = 1003, MIB = 1 << 20 };

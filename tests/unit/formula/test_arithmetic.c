@@ -1,5 +1,5 @@
-#include "kernels/formula/phi_tiny.h"
 #include "kernels/formula/reciprocal.h"
+#include "kernels/formula/terms.h"
 #include "tests/oracle/oracle.h"
 #include "tests/unit/formula/literal_terms.h"
 

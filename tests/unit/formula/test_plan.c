@@ -3,7 +3,7 @@
 
 static void require_valid(const struct formula_plan *plan) {
     const uint128_t y = plan->y, z = plan->z;
-    cr_assert(y * y * y > plan->x && y <= z && z * z < plan->x && z <= FORMULA_LARGEST_Z &&
+    cr_assert(y * y * y > plan->x && y <= z && z * z < plan->x && z <= FORMULA_MAX_Z &&
                   FORMULA_K_PRIME <= plan->root4 && plan->root4 <= plan->x_star &&
                   plan->x_star <= plan->w && plan->w <= plan->cbrt,
               "x = %" PRIu64 ", y = %" PRIu32 ", z = %" PRIu32, plan->x, plan->y, plan->z);

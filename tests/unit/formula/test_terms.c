@@ -1,27 +1,25 @@
 // Each term, put together from the shared pieces as a back end would, against its definition.
-#include "kernels/formula/easy_leaves.h"
-#include "kernels/formula/hard_leaves.h"
-#include "kernels/formula/sigma.h"
+#include "kernels/formula/terms.h"
 #include "tests/oracle/oracle.h"
 #include "tests/unit/formula/literal_terms.h"
 
-static struct rank_entry ranks[LITERAL_LIMIT / RANK_NUMBERS + 1];
+static struct rank_entry ranks[LITERAL_LIMIT / WORD32_NUMBERS + 1];
 static const struct literal_tables *known;
 
 static void build_tables(void) {
     known = literal_tables();
     for (uint32_t n = 0; n <= LITERAL_LIMIT; n++) {
-        if (n % RANK_NUMBERS == 0) {
-            ranks[n / RANK_NUMBERS].count = n == 0 ? WHEEL_PRIMES : known->pi[n];
+        if (n % WORD32_NUMBERS == 0) {
+            ranks[n / WORD32_NUMBERS].count = n == 0 ? WHEEL_PRIMES : known->pi[n];
         } else if (n >= WHEEL_FIRST_PRIME && known->least_factor[n] == n) {
-            ranks[n / RANK_NUMBERS].flags |= 1u << wheel_bit(n % RANK_NUMBERS);
+            ranks[n / WORD32_NUMBERS].flags |= 1u << wheel_bit(n % WORD32_NUMBERS);
         }
     }
 }
 
 TestSuite(terms, .init = build_tables);
 
-static bool is_member(const struct formula_plan *plan, const uint32_t m) {
+static bool is_cofactor(const struct formula_plan *plan, const uint32_t m) {
     return known->mu[m] != 0 && known->least_factor[m] > FORMULA_K_PRIME &&
            known->greatest_factor[m] <= plan->y;
 }
@@ -50,7 +48,7 @@ static void add_easy_terms(const struct formula_plan *plan, struct literal_terms
         terms->sigma += p > plan->x_star ? (int64_t)sigma_summand(plan, ranks, p) : 0;
     }
     for (uint32_t m = 2; m <= plan->z; m++) {
-        if (is_member(plan, m) && known->least_factor[m] < m) {
+        if (is_cofactor(plan, m) && known->least_factor[m] < m) {
             terms->c += (int64_t)easy_composite_share(plan, ranks, known->primes, m,
                                                       known->least_factor[m], known->mu[m]);
         }
@@ -65,7 +63,7 @@ static int64_t segment_share(const struct formula_plan *plan, const uint64_t lo,
         const struct hard_level all = hard_level_at(plan, p);
         const struct hard_level part = hard_level_within(&all, lo, hi);
         for (uint32_t m = part.above + 1; m <= part.through; m++) {
-            if (p <= plan->sqrt_z ? is_member(plan, m) && known->least_factor[m] > p
+            if (p <= plan->sqrt_z ? is_cofactor(plan, m) && known->least_factor[m] > p
                                   : known->least_factor[m] == m) {
                 // A leaf given to the wrong segment is dropped, and so spoils the sum.
                 const uint64_t n = part.u / m;

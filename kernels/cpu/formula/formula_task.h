@@ -1,0 +1,8 @@
+// pi(x) by Gourdon's method on the CPU back end's threads.
+#pragma once
+
+#include "kernels/cpu/runtime/cpu_state.h"
+
+enum backend_status cpu_open_formula(struct backend *backend, const struct formula_spec *spec,
+                                     struct formula_result *result, struct backend_task **task);
+double cpu_formula_seconds(struct backend *backend, uint64_t x);

@@ -1,0 +1,250 @@
+#include "kernels/cpu/scan/scan_tasks.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernels/cpu/runtime/cpu_state.h"
+#include "kernels/cpu/runtime/workers.h"
+#include "kernels/cpu/scan/window.h"
+#include "kernels/math/tally.h"
+
+// Builds the resident bitmap and the count of primes before each of its pages.
+struct resident_task {
+    struct cpu_task task;
+    uint64_t *ranks;
+    struct sweep pages;
+};
+
+void cpu_free_resident(struct cpu_state *cpu) {
+    host_words_release(cpu, cpu->resident, cpu->resident_room * PAGE_WORDS);
+    cpu->resident = NULL;
+}
+
+// Leaves each page's own count in the rank that follows it.
+static void sieve_pages(void *context, const uint32_t worker, const uint64_t first,
+                        const uint64_t count) {
+    const struct resident_task *build = context;
+    const struct cpu_state *cpu = build->task.cpu;
+    const uint64_t *words =
+        cpu_sieve_piece(cpu, &cpu->sieve, worker, first * PAGE_WORDS, count * PAGE_WORDS);
+    memcpy(cpu->resident + first * PAGE_WORDS, words, count * PAGE_BYTES);
+    for (uint64_t page = 0; page < count; page++) {
+        uint64_t primes = 0;
+        for (uint32_t i = 0; i < PAGE_WORDS; i++) {
+            primes += popcount64(words[page * PAGE_WORDS + i]);
+        }
+        build->ranks[first + page + 1] = primes;
+    }
+}
+
+static enum backend_status step_resident(struct cpu_task *task) {
+    struct resident_task *build = (struct resident_task *)task;
+    struct cpu_state *cpu = build->task.cpu;
+    const uint64_t ranked = build->pages.next;
+    const bool finished = sweep_step(&build->pages, cpu->pool);
+    for (uint64_t page = ranked; page < build->pages.next; page++) {
+        build->ranks[page + 1] += build->ranks[page];
+    }
+    if (finished) {
+        cpu->resident_pages = build->pages.end;
+        return BACKEND_OK;
+    }
+    task->done = (double)build->pages.next / (double)build->pages.end;
+    return BACKEND_MORE;
+}
+
+static void close_resident(struct backend_task *task) {
+    struct resident_task *build = (struct resident_task *)task;
+    if (build->task.cpu->resident_pages == 0) {
+        cpu_free_resident(build->task.cpu);
+    }
+    free(build);
+}
+
+enum backend_status cpu_open_resident(struct backend *backend, const uint64_t pages,
+                                      uint64_t *ranks, struct backend_task **task) {
+    struct cpu_state *cpu = (struct cpu_state *)backend;
+    if (cpu->resident != NULL) {
+        return cpu_fail(BACKEND_FAILED, "the resident sieve already exists");
+    }
+    if (pages > SEGMENT_EXACT_BELOW / PAGE_NUMBERS) {
+        return cpu_fail(BACKEND_NO_MEMORY, "the CPU's resident sieve cannot reach past 2^44");
+    }
+    // The kernel would promise more than it has, and kill the process half way through.
+    const uint64_t bytes = pages * PAGE_BYTES;
+    struct resident_task *build = malloc(sizeof *build);
+    if (build != NULL && bytes <= cpu->fixed_info.memory_free) {
+        cpu->resident = host_words_take(cpu, pages * PAGE_WORDS);
+    }
+    if (build == NULL || cpu->resident == NULL) {
+        free(build);
+        return cpu_fail(BACKEND_NO_MEMORY,
+                        "cannot get %" PRIu64 " bytes for the resident sieve; %" PRIu64 " are free",
+                        bytes, cpu->fixed_info.memory_free);
+    }
+    cpu->resident_room = pages;
+    ranks[0] = 0;
+    const uint64_t piece = max_u64(cpu->piece_words / PAGE_WORDS, 1);
+    *build = (struct resident_task){{{cpu_task_step, close_resident, 0}, cpu, step_resident, 0},
+                                    ranks,
+                                    {0, pages, piece, sieve_pages, build}};
+    *task = &build->task.seam;
+    return BACKEND_OK;
+}
+
+// A scan goes through its range in stretches. A stretch's words lie in the resident bitmap or in
+// a window, or are sieved piece by piece by the worker that reduces them.
+
+enum { LIST_STEP_WORDS = 1 << 17 };
+
+enum stage { STAGE_START, STAGE_SIEVE, STAGE_REDUCE };
+
+struct scan_task {
+    struct cpu_task task;
+    struct scan_spec spec;
+    struct scan_result *result;
+    pthread_mutex_t result_lock;
+    uint64_t first, end; // the range, in words
+    enum stage stage;
+    struct cpu_window window;
+    struct bitmap_span stretch; // without words where each piece is sieved on the spot
+    struct sweep reduction;     // over the stretch
+    struct tally list;          // a list is in order, so one thread writes it
+};
+
+static bool needs_window(const struct scan_spec *spec) {
+    return !spec->resident &&
+           (spec->goal == SCAN_LIST || spec->hi / MIN_LARGE_PRIME >= MIN_LARGE_PRIME);
+}
+
+static void reduce_piece(void *context, const uint32_t worker, const uint64_t first,
+                         const uint64_t count) {
+    struct scan_task *scan = context;
+    const uint64_t *words =
+        scan->stretch.words != NULL
+            ? scan->stretch.words + (first - scan->stretch.first)
+            : cpu_sieve_piece(scan->task.cpu, &scan->task.cpu->scan_sieve, worker, first, count);
+    struct tally tally;
+    struct scan_result part;
+    scan_result_reset(&part);
+    tally_start(&tally, &scan->spec, first);
+    tally_words(&tally, words, count, &part);
+    pthread_mutex_lock(&scan->result_lock);
+    scan_result_merge(scan->result, &part);
+    pthread_mutex_unlock(&scan->result_lock);
+}
+
+// Returns whether the stretch is finished.
+static bool reduce(struct scan_task *scan) {
+    struct sweep *reduction = &scan->reduction;
+    if (scan->spec.goal != SCAN_LIST) {
+        return sweep_step(reduction, scan->task.cpu->pool);
+    }
+    reduction->next +=
+        tally_words(&scan->list, scan->stretch.words + (reduction->next - scan->stretch.first),
+                    min_u64(reduction->end - reduction->next, LIST_STEP_WORDS), scan->result);
+    return reduction->next == reduction->end;
+}
+
+static enum backend_status start_stretch(struct scan_task *scan) {
+    const uint64_t first = scan->reduction.next;
+    if (needs_window(&scan->spec)) {
+        const enum backend_status status = window_start(&scan->window, first, scan->end);
+        if (status != BACKEND_OK) {
+            return status;
+        }
+        scan->stretch = scan->window.span;
+        scan->stage = STAGE_SIEVE;
+    } else {
+        uint64_t *words = scan->spec.resident ? scan->task.cpu->resident + first : NULL;
+        scan->stretch = (struct bitmap_span){first, scan->end - first, words};
+        scan->stage = STAGE_REDUCE;
+    }
+    scan->reduction.end = first + scan->stretch.count;
+    return BACKEND_OK;
+}
+
+static double progress(const struct scan_task *scan) {
+    const struct bitmap_span *stretch = &scan->stretch;
+    double part = (double)(scan->reduction.next - stretch->first) / (double)stretch->count;
+    if (needs_window(&scan->spec)) {
+        const double sieving = window_cost(scan->task.cpu, stretch->count, scan->reduction.end);
+        const double reducing = tally_cost(&scan->spec, stretch->count);
+        part = (sieving * window_progress(&scan->window) + reducing * part) / (sieving + reducing);
+    }
+    return ((double)(stretch->first - scan->first) + part * (double)stretch->count) /
+           (double)(scan->end - scan->first);
+}
+
+static enum backend_status step_scan(struct cpu_task *task) {
+    struct scan_task *scan = (struct scan_task *)task;
+    scan->result->listed = 0;
+    const enum backend_status status =
+        scan->stage == STAGE_START ? start_stretch(scan) : BACKEND_OK;
+    if (status != BACKEND_OK) {
+        return status;
+    }
+    if (scan->stage == STAGE_SIEVE) {
+        scan->stage = window_step(&scan->window) ? STAGE_REDUCE : STAGE_SIEVE;
+    } else if (reduce(scan)) {
+        scan->stage = STAGE_START;
+    }
+    task->done = progress(scan);
+    return scan->reduction.next == scan->end ? BACKEND_OK : BACKEND_MORE;
+}
+
+static void close_scan(struct backend_task *task) {
+    struct scan_task *scan = (struct scan_task *)task;
+    window_release(&scan->window);
+    pthread_mutex_destroy(&scan->result_lock);
+    free(scan);
+}
+
+enum backend_status cpu_open_scan(struct backend *backend, const struct scan_spec *spec,
+                                  struct scan_result *result, struct backend_task **task) {
+    struct cpu_state *cpu = (struct cpu_state *)backend;
+    const uint64_t first = spec->lo / WORD_NUMBERS;
+    const uint64_t end = spec->hi / WORD_NUMBERS + 1;
+    if (spec->lo > spec->hi) {
+        return cpu_fail(BACKEND_FAILED, "a scan's range ends before it starts");
+    }
+    if (spec->resident && !cpu_resident_covers(cpu, end)) {
+        return cpu_fail(BACKEND_FAILED, "the resident sieve does not reach %" PRIu64, spec->hi);
+    }
+    if (spec->goal == SCAN_LIST && result->list_capacity < BACKEND_MIN_LIST_CAPACITY) {
+        return cpu_fail(BACKEND_FAILED, "a list of %zu places is too short", result->list_capacity);
+    }
+    struct scan_task *scan = malloc(sizeof *scan);
+    if (scan == NULL) {
+        return cpu_out_of_memory();
+    }
+    *scan = (struct scan_task){.task = {{cpu_task_step, close_scan, 0}, cpu, step_scan, 0},
+                               .spec = *spec,
+                               .result = result,
+                               .result_lock = PTHREAD_MUTEX_INITIALIZER,
+                               .first = first,
+                               .end = end,
+                               .window = {.cpu = cpu},
+                               .reduction = {first, first, cpu->piece_words, reduce_piece, scan}};
+    scan_result_reset(result);
+    tally_start(&scan->list, spec, first);
+    *task = &scan->task.seam;
+    return BACKEND_OK;
+}
+
+double cpu_scan_seconds(struct backend *backend, const struct scan_spec *spec) {
+    const struct cpu_state *cpu = (const struct cpu_state *)backend;
+    const uint64_t end = spec->hi / WORD_NUMBERS + 1;
+    const uint64_t words = end - spec->lo / WORD_NUMBERS;
+    const double workers = (double)min_u64(cpu->cores, divide_up(words, cpu->piece_words));
+    const double reducing = tally_cost(spec, words) / (spec->goal == SCAN_LIST ? 1 : workers);
+    if (spec->resident) {
+        return reducing;
+    }
+    const uint64_t each = window_wanted_words(cpu, words, end);
+    const double segments = segment_cost(cpu, end, words);
+    const double each_pass = window_cost(cpu, each, end) - segment_cost(cpu, end, each);
+    return reducing + segments / workers + each_pass * (double)divide_up(words, each) / cpu->cores;
+}

@@ -1,0 +1,303 @@
+// The sieve of Eratosthenes on one tile of the bitmap: start with every bit set, clear the
+// multiples of each prime up to the root of the tile's end, and what stays set is prime. Nearly all
+// the time goes on those scattered one-byte stores, so a tile is sized to stay in the cache. A
+// prime p makes stores in proportion to 1 / p, which splits the work in three: the smallest primes
+// are copied in as ready-made patterns, the middle ones strike one level 1 block at a time, and the
+// rest strike the whole tile.
+#include "kernels/cpu/sieve/segment_sieve.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "kernels/cpu/sieve/vectors.h"
+#include "kernels/math/roots.h"
+
+// The smallest primes make most of the marks, but their marks repeat. ANDing stored patterns with
+// vector loads strikes them faster than one store for each multiple.
+
+enum {
+    PRESIEVED_PRIMES = 59, // 7 to 293
+    STRIP_VECTORS = 8,     // held in registers while every pattern is applied
+    STRIP_BYTES = STRIP_VECTORS * sizeof(lanes),
+    MAX_PERIOD = 2048, // primes share a pattern up to this, so all stay in the level 1 cache
+};
+
+struct pattern {
+    uint32_t start;   // in `bytes`; a strip's length follows each period, so loads never wrap
+    uint32_t period;  // the product of its primes
+    uint32_t advance; // of the phase, from one strip to the next
+};
+
+struct presieve {
+    uint32_t count;
+    struct pattern patterns[PRESIEVED_PRIMES];
+    uint8_t bytes[PRESIEVED_PRIMES * (MAX_PERIOD + STRIP_BYTES)];
+};
+
+static void strike_pattern(uint8_t *bytes, const uint32_t length, const uint32_t prime) {
+    for (uint32_t n = prime; n < length * WHEEL; n += 2 * prime) {
+        bytes[n / WHEEL] &= (uint8_t) ~((uint32_t)wheel_has(n) << wheel_bit(n) % 8);
+    }
+}
+
+static struct presieve *presieve_create(const struct sieving_prime *primes) {
+    struct presieve *presieve = malloc(sizeof *presieve);
+    if (presieve == NULL) {
+        return NULL;
+    }
+    presieve->count = 0;
+    for (uint32_t next = 0, start = 0; next < PRESIEVED_PRIMES;) {
+        const uint32_t first = next;
+        uint32_t period = primes[next++].prime;
+        while (next < PRESIEVED_PRIMES && period * primes[next].prime <= MAX_PERIOD) {
+            period *= primes[next++].prime;
+        }
+        memset(presieve->bytes + start, 0xFF, period + STRIP_BYTES);
+        for (uint32_t i = first; i < next; i++) {
+            strike_pattern(presieve->bytes + start, period + STRIP_BYTES, primes[i].prime);
+        }
+        presieve->patterns[presieve->count++] =
+            (struct pattern){start, period, STRIP_BYTES % period};
+        start += period + STRIP_BYTES;
+    }
+    return presieve;
+}
+
+VECTOR_BODY void fill_strip(const struct presieve *presieve, uint32_t *phases, lanes *out) {
+    lanes strip[STRIP_VECTORS];
+    for (uint32_t v = 0; v < STRIP_VECTORS; v++) {
+        strip[v] = ~(lanes){0};
+    }
+    for (uint32_t i = 0; i < presieve->count; i++) {
+        const struct pattern pattern = presieve->patterns[i];
+        const lanes *source = (const lanes *)(presieve->bytes + pattern.start + phases[i]);
+        for (uint32_t v = 0; v < STRIP_VECTORS; v++) {
+            strip[v] &= source[v];
+        }
+        const uint32_t phase = phases[i] + pattern.advance;
+        phases[i] = phase >= pattern.period ? phase - pattern.period : phase;
+    }
+    for (uint32_t v = 0; v < STRIP_VECTORS; v++) {
+        out[v] = strip[v];
+    }
+}
+
+// Fills `count` bytes of the bitmap from byte `first`. The primes themselves are struck too.
+VECTOR_BODY void presieve_fill(const struct presieve *presieve, const uint64_t first,
+                               const uint32_t count, uint8_t *bytes) {
+    uint32_t phases[PRESIEVED_PRIMES];
+    for (uint32_t i = 0; i < presieve->count; i++) {
+        phases[i] = (uint32_t)(first % presieve->patterns[i].period);
+    }
+    const uint32_t whole = count - count % STRIP_BYTES;
+    for (uint32_t at = 0; at < whole; at += STRIP_BYTES) {
+        fill_strip(presieve, phases, (lanes *)(bytes + at));
+    }
+    lanes rest[STRIP_VECTORS];
+    fill_strip(presieve, phases, rest);
+    memcpy(bytes + whole, rest, count - whole);
+}
+
+// In any p consecutive bytes, a prime p has exactly one multiple on each of the eight bits. So a
+// round of eight stores with constant masks, repeated every p bytes, serves every prime. The
+// number of whole rounds depends on p alone and changes slowly, which the processor predicts; the
+// last, partial round sends its misses to spare bytes instead of branching.
+
+enum { BATCH = 32 };
+
+// Row i, lane b: the m below 30 for which a prime on bit i, times m, lies on bit b.
+static const lanes MULTIPLIERS[8] = {
+    {1, 7, 11, 13, 17, 19, 23, 29}, {13, 1, 23, 19, 11, 7, 29, 17}, {11, 17, 1, 23, 7, 29, 13, 19},
+    {7, 19, 17, 1, 29, 13, 11, 23}, {23, 11, 13, 29, 1, 17, 19, 7}, {19, 13, 29, 7, 23, 1, 17, 11},
+    {17, 29, 7, 11, 19, 23, 1, 13}, {29, 23, 19, 17, 13, 11, 7, 1},
+};
+
+// The same rows: floor(m * (the residue of bit i) / 30).
+static const lanes CARRIES[8] = {
+    {0, 0, 0, 0, 0, 0, 0, 0},     {3, 0, 5, 4, 2, 1, 6, 3},       {4, 6, 0, 8, 2, 10, 4, 6},
+    {3, 8, 7, 0, 12, 5, 4, 9},    {13, 6, 7, 16, 0, 9, 10, 3},    {12, 8, 18, 4, 14, 0, 10, 6},
+    {13, 22, 5, 8, 14, 17, 0, 9}, {28, 22, 18, 16, 12, 10, 6, 0},
+};
+
+// For each bit, how far past byte `first` the prime's next multiple lies.
+VECTOR_BODY void find_offsets(const struct sieving_prime *entry, const uint64_t first,
+                              lanes *offsets) {
+    const uint32_t prime = entry->prime;
+    uint32_t phase = (uint32_t)first - (uint32_t)multiply_high(first, entry->reciprocal) * prime;
+    phase = phase >= prime ? phase - prime : phase;
+    const uint32_t row = entry->position % 8;
+    const lanes ahead =
+        MULTIPLIERS[row] * (int32_t)(entry->position / 8) + CARRIES[row] - (int32_t)phase;
+    *offsets = ahead + (ahead >> 31 & (int32_t)prime);
+}
+
+VECTOR_BODY void mark_round(uint8_t *bytes, const lanes *offsets) {
+#pragma GCC unroll 8
+    for (uint32_t bit = 0; bit < 8; bit++) {
+        bytes[(uint32_t)(*offsets)[bit]] &= (uint8_t) ~(1u << bit);
+    }
+}
+
+// The offsets of a batch are found first: a store whose address is still being computed can hold
+// up every later load.
+VECTOR_BODY void mark_batch(const struct sieving_prime *primes, const size_t count,
+                            const uint64_t first, const uint32_t length, uint8_t *bytes) {
+    const lanes spare = (lanes){0, 1, 2, 3, 4, 5, 6, 7} + (int32_t)length;
+    lanes offsets[BATCH], last_round[BATCH];
+    for (size_t i = 0; i < count; i++) {
+        find_offsets(&primes[i], first, &offsets[i]);
+        const uint32_t rounds = (uint32_t)multiply_high(length, primes[i].reciprocal);
+        const lanes last = offsets[i] + (int32_t)(rounds * primes[i].prime);
+        const lanes inside = last < (int32_t)length;
+        last_round[i] = (last & inside) | (spare & ~inside);
+    }
+    for (size_t i = 0; i < count && primes[i].prime < length; i++) {
+        const uint32_t prime = primes[i].prime;
+        const lanes each = offsets[i];
+        for (uint8_t *at = bytes; at < bytes + (length - prime); at += prime) {
+            mark_round(at, &each);
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        mark_round(bytes, &last_round[i]);
+    }
+}
+
+// Clears every multiple of the primes in [from, to), themselves included, in `length` bytes of the
+// bitmap from byte `first`. The eight bytes after those are scribbled on.
+VECTOR_BODY void mark_multiples(const struct sieving_prime *from, const struct sieving_prime *to,
+                                const uint64_t first, const uint32_t length, uint8_t *bytes) {
+    for (ptrdiff_t done = 0; done < to - from; done += BATCH) {
+        mark_batch(from + done, min_u64(BATCH, (uint64_t)(to - from - done)), first, length, bytes);
+    }
+}
+
+// A tile is built a block at a time by the primes that strike a block often, then struck whole
+// by the rest, so that most stores land in the level 1 cache and all in level 2.
+
+enum {
+    KIB = 1024,
+    MIN_ROUNDS_IN_BLOCK = 3, // primes with fewer are left to the tile
+};
+
+// The end of the sieving primes that are at most `bound`.
+static const struct sieving_prime *primes_through(const struct segment_sieve *sieve,
+                                                  const uint64_t bound) {
+    uint32_t low = 0;
+    for (uint32_t high = sieve->prime_count; low < high;) {
+        const uint32_t middle = (low + high) / 2;
+        if (sieve->primes[middle].prime <= bound) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return sieve->primes + low;
+}
+
+struct segment_sieve segment_sieve_through(const struct segment_sieve *sieve,
+                                           const uint32_t bound) {
+    struct segment_sieve copy = *sieve;
+    copy.prime_count = (uint32_t)(primes_through(sieve, bound) - sieve->primes);
+    return copy;
+}
+
+// Marking strikes each prime along with its multiples, and spares 1.
+static void restore_primes(const struct segment_sieve *sieve, const uint64_t first,
+                           const uint32_t count, const uint64_t largest, uint64_t *words) {
+    const struct sieving_prime *end =
+        primes_through(sieve, min_u64(largest, last_number_before(first + count)));
+    for (const struct sieving_prime *entry = primes_through(sieve, first * WORD_NUMBERS);
+         entry < end; entry++) {
+        words[entry->position / 64 - first] |= (uint64_t)1 << entry->position % 64;
+    }
+    if (first == 0) {
+        words[0] &= ~(uint64_t)1;
+    }
+}
+
+VECTOR_BODY void sieve_tile(const struct segment_sieve *sieve, const uint64_t first,
+                            const uint32_t count, uint64_t *words) {
+    const uint64_t root = square_root(last_number_before(first + count));
+    const uint64_t largest = max_u64(root, sieve->primes[PRESIEVED_PRIMES - 1].prime);
+    const struct sieving_prime *small = sieve->primes + PRESIEVED_PRIMES;
+    const struct sieving_prime *medium =
+        primes_through(sieve, min_u64(largest, sieve->block_words * 8 / MIN_ROUNDS_IN_BLOCK));
+    medium = medium < small ? small : medium;
+    for (uint32_t at = 0; at < count; at += sieve->block_words) {
+        const uint32_t length = (uint32_t)min_u64(sieve->block_words, count - at) * 8;
+        uint8_t *block = (uint8_t *)(words + at);
+        presieve_fill(sieve->presieve, (first + at) * 8, length, block);
+        mark_multiples(small, medium, (first + at) * 8, length, block);
+    }
+    mark_multiples(medium, primes_through(sieve, largest), first * 8, count * 8, (uint8_t *)words);
+    restore_primes(sieve, first, count, largest, words);
+}
+
+WIDE_VECTORS static void sieve_tile_wide(const struct segment_sieve *sieve, const uint64_t first,
+                                         const uint32_t count, uint64_t *words) {
+    sieve_tile(sieve, first, count, words);
+}
+
+void sieve_segment(const struct segment_sieve *sieve, const uint64_t first, const uint64_t count,
+                   uint64_t *words) {
+    for (uint64_t at = 0; at < count; at += sieve->tile_words) {
+        const uint32_t length = (uint32_t)min_u64(sieve->tile_words, count - at);
+        (sieve->wide_vectors ? sieve_tile_wide : sieve_tile)(sieve, first + at, length, words + at);
+    }
+}
+
+static void add_prime(struct segment_sieve *sieve, const uint32_t prime) {
+    sieve->primes[sieve->prime_count++] =
+        (struct sieving_prime){UINT64_MAX / prime, prime, wheel_bit(prime)};
+}
+
+// A plain sieve of the odd numbers, so that the reference sieve may share this table.
+static bool find_sieving_primes(struct segment_sieve *sieve) {
+    bool *composite = calloc(SEGMENT_PRIME_BOUND / 2, sizeof *composite);
+    // Under one number in 14 is prime at this size.
+    sieve->primes = malloc(SEGMENT_PRIME_BOUND / 14 * sizeof *sieve->primes);
+    const bool allocated = composite != NULL && sieve->primes != NULL;
+    for (uint32_t n = 3; allocated && n < SEGMENT_PRIME_BOUND; n += 2) {
+        if (composite[n / 2]) {
+            continue;
+        }
+        for (uint64_t half = (uint64_t)n * n / 2; half < SEGMENT_PRIME_BOUND / 2; half += n) {
+            composite[half] = true;
+        }
+        if (n >= WHEEL_FIRST_PRIME) {
+            add_prime(sieve, n);
+        }
+    }
+    free(composite);
+    return allocated;
+}
+
+// The size that the C library reports for a cache, which may be none, held within bounds.
+static uint32_t cache_bytes(const int name, const long low, const long high) {
+    const long bytes = sysconf(name);
+    return (uint32_t)(bytes < low ? low : bytes > high ? high : bytes);
+}
+
+bool segment_sieve_open(struct segment_sieve *sieve, const uint32_t tile_bytes) {
+    const uint32_t block = cache_bytes(_SC_LEVEL1_DCACHE_SIZE, 32 * KIB, 64 * KIB);
+    const uint32_t best = cache_bytes(_SC_LEVEL2_CACHE_SIZE, 512 * KIB, 1024 * KIB) / 2;
+    const uint64_t tile = tile_bytes == 0 ? best : min_u64(max_u64(tile_bytes, 8), best);
+    *sieve = (struct segment_sieve){.block_words = (uint32_t)min_u64(block, tile) / 8,
+                                    .tile_words = (uint32_t)tile / 8,
+                                    .wide_vectors = has_wide_vectors()};
+    if (find_sieving_primes(sieve)) {
+        sieve->presieve = presieve_create(sieve->primes);
+    }
+    if (sieve->presieve == NULL) {
+        segment_sieve_close(sieve);
+    }
+    return sieve->presieve != NULL;
+}
+
+void segment_sieve_close(struct segment_sieve *sieve) {
+    free(sieve->primes);
+    free(sieve->presieve);
+    *sieve = (struct segment_sieve){0};
+}

@@ -1,0 +1,282 @@
+#include "kernels/cuda/runtime/gpu.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+// What the pool keeps between tasks, so that a formula query seldom waits for the driver.
+#define POOL_KEEPS_BYTES (UINT64_C(64) << 20)
+
+static _Thread_local char last_error[BACKEND_TEXT_SIZE];
+
+const char *gpu_last_error(void) {
+    return last_error;
+}
+
+// CUDA's manual says of these that the process must be started again.
+static bool is_sticky(const cudaError_t error) {
+    static const int32_t sticky[] = {214, 220, 226, 700, 702, 710, 714, 715,
+                                     716, 717, 718, 719, 721, 810, 911, 999};
+    for (size_t i = 0; i < sizeof sticky / sizeof *sticky; i++) {
+        if ((int32_t)error == sticky[i]) {
+            return true;
+        }
+    }
+    return false;
+}
+
+enum backend_status gpu_status_of(const cudaError_t error, const char *action) {
+    if (error == cudaSuccess) {
+        return BACKEND_OK;
+    }
+    snprintf(last_error, sizeof last_error, "%s: %s (CUDA error %d)", action,
+             cudaGetErrorString(error), (int32_t)error);
+    (void)cudaGetLastError(); // reported here, so it must not be blamed on a later call
+    if (error == cudaErrorMemoryAllocation) {
+        return BACKEND_NO_MEMORY;
+    }
+    return is_sticky(error) ? BACKEND_LOST : BACKEND_FAILED;
+}
+
+bool gpu_check(struct gpu *gpu, const cudaError_t error, const char *action) {
+    if (gpu_ok(gpu) || (gpu->status != BACKEND_LOST && is_sticky(error))) {
+        gpu->status = gpu_status_of(error, action);
+    }
+    return gpu_ok(gpu);
+}
+
+void gpu_fail(struct gpu *gpu, const char *cause) {
+    if (gpu_ok(gpu)) {
+        snprintf(last_error, sizeof last_error, "%s", cause);
+        gpu->status = BACKEND_FAILED;
+    }
+}
+
+enum backend_status gpu_take_status(struct gpu *gpu) {
+    const enum backend_status status = gpu->status;
+    gpu->status = BACKEND_OK;
+    return status;
+}
+
+static bool select_device(struct gpu *gpu, const uint32_t device) {
+    int32_t count = 0;
+    if (!gpu_check(gpu, cudaGetDeviceCount(&count), "no usable NVIDIA driver or GPU")) {
+        return false;
+    }
+    if (device >= (uint32_t)count) {
+        char cause[BACKEND_TEXT_SIZE];
+        snprintf(cause, sizeof cause, "no GPU %u: this machine has %d, numbered from 0", device,
+                 count);
+        gpu_fail(gpu, cause);
+        return false;
+    }
+    gpu->device = (int32_t)device;
+    return gpu_check(gpu, cudaSetDevice(gpu->device), "starting the GPU");
+}
+
+static bool read_properties(struct gpu *gpu, const struct backend_config *config) {
+    struct cudaDeviceProp card;
+    size_t memory_free = 0;
+    size_t memory_total = 0;
+    if (!gpu_check(gpu, cudaGetDeviceProperties(&card, gpu->device), "reading the GPU's sizes") ||
+        !gpu_check(gpu, cudaMemGetInfo(&memory_free, &memory_total), "reading the GPU's memory")) {
+        return false;
+    }
+    gpu->multiprocessors = (uint32_t)card.multiProcessorCount;
+    gpu->block_threads = (uint32_t)card.maxThreadsPerBlock;
+    gpu->shared_bytes = (uint32_t)card.sharedMemPerBlockOptin;
+    if (config->tile_bytes != 0) {
+        const uint64_t min_tile_bytes = 1024;
+        gpu->shared_bytes =
+            (uint32_t)min_u64(gpu->shared_bytes, max_u64(config->tile_bytes, min_tile_bytes));
+    }
+    gpu->l2_bytes = (uint64_t)card.l2CacheSize;
+    gpu->info.name = "cuda";
+    snprintf(gpu->info.device, sizeof gpu->info.device, "%s", card.name);
+    gpu->info.memory_free = memory_free;
+    gpu->info.memory_total = memory_total;
+    return true;
+}
+
+bool gpu_open(struct gpu *gpu, const struct backend_config *config) {
+    *gpu = (struct gpu){.lock = PTHREAD_MUTEX_INITIALIZER};
+    if (!select_device(gpu, config->device) || !read_properties(gpu, config)) {
+        return false;
+    }
+    gpu_check(gpu, cudaStreamCreateWithFlags(&gpu->stream, cudaStreamNonBlocking),
+              "making a stream");
+    for (size_t i = 0; i < 2 * GPU_TIMED_LAUNCHES && gpu_ok(gpu); i++) {
+        gpu_check(gpu, cudaEventCreate(&gpu->events[i / 2][i % 2]), "making a timer");
+    }
+    int32_t has_pools = 0;
+    gpu_check(gpu, cudaDeviceGetAttribute(&has_pools, cudaDevAttrMemoryPoolsSupported, gpu->device),
+              "asking for memory pools");
+    uint64_t keeps = POOL_KEEPS_BYTES;
+    if (has_pools && gpu_check(gpu, cudaDeviceGetDefaultMemPool(&gpu->pool, gpu->device),
+                               "opening the memory pool")) {
+        gpu_check(gpu, cudaMemPoolSetAttribute(gpu->pool, cudaMemPoolAttrReleaseThreshold, &keeps),
+                  "sizing the memory pool");
+    }
+    return gpu_ok(gpu);
+}
+
+void gpu_close(struct gpu *gpu) {
+    for (size_t i = 0; i < 2 * GPU_TIMED_LAUNCHES && gpu->events[i / 2][i % 2] != NULL; i++) {
+        gpu_check(gpu, cudaEventDestroy(gpu->events[i / 2][i % 2]), "freeing a timer");
+    }
+    if (gpu->stream != NULL) {
+        gpu_check(gpu, cudaStreamDestroy(gpu->stream), "freeing the stream");
+    }
+    pthread_mutex_destroy(&gpu->lock);
+}
+
+static void count_memory(struct gpu *gpu, const uint64_t change) {
+    pthread_mutex_lock(&gpu->lock);
+    gpu->info.memory_used += change;
+    pthread_mutex_unlock(&gpu->lock);
+}
+
+static struct gpu_memory take_memory(struct gpu *gpu, const size_t bytes, const bool pooled,
+                                     const char *purpose) {
+    void *start = NULL;
+    if (!gpu_ok(gpu) ||
+        !gpu_check(gpu,
+                   pooled ? cudaMallocAsync(&start, bytes, gpu->stream) : cudaMalloc(&start, bytes),
+                   purpose)) {
+        return (struct gpu_memory){0};
+    }
+    count_memory(gpu, bytes);
+    return (struct gpu_memory){start, bytes, pooled};
+}
+
+struct gpu_memory gpu_allocate(struct gpu *gpu, const size_t bytes, const char *purpose) {
+    return take_memory(gpu, bytes, false, purpose);
+}
+
+struct gpu_memory gpu_borrow(struct gpu *gpu, const size_t bytes, const char *purpose) {
+    return take_memory(gpu, bytes, gpu->pool != NULL, purpose);
+}
+
+void gpu_release(struct gpu *gpu, struct gpu_memory *memory) {
+    if (memory->start != NULL) {
+        gpu_check(gpu,
+                  memory->pooled ? cudaFreeAsync(memory->start, gpu->stream)
+                                 : cudaFree(memory->start),
+                  "freeing GPU memory");
+        count_memory(gpu, 0 - (uint64_t)memory->bytes);
+    }
+    *memory = (struct gpu_memory){0};
+}
+
+void gpu_fill(struct gpu *gpu, void *device, const uint8_t byte, const size_t bytes) {
+    if (gpu_ok(gpu)) {
+        gpu_check(gpu, cudaMemsetAsync(device, byte, bytes, gpu->stream), "clearing GPU memory");
+    }
+}
+
+void gpu_upload(struct gpu *gpu, void *device, const void *host, const size_t bytes) {
+    if (gpu_ok(gpu)) {
+        gpu_check(gpu, cudaMemcpyAsync(device, host, bytes, cudaMemcpyHostToDevice, gpu->stream),
+                  "copying to the GPU");
+    }
+    gpu_wait(gpu);
+}
+
+void gpu_download(struct gpu *gpu, void *host, const void *device, const size_t bytes) {
+    if (gpu_ok(gpu)) {
+        gpu_check(gpu, cudaMemcpyAsync(host, device, bytes, cudaMemcpyDeviceToHost, gpu->stream),
+                  "copying from the GPU");
+    }
+    gpu_wait(gpu);
+    if (!gpu_ok(gpu)) {
+        memset(host, 0, bytes);
+    }
+}
+
+void gpu_wait(struct gpu *gpu) {
+    gpu_check(gpu, cudaStreamSynchronize(gpu->stream), "running a kernel");
+    double longest = 0;
+    for (uint32_t i = 0; i < gpu->pending_launches && gpu_ok(gpu); i++) {
+        float milliseconds = 0;
+        gpu_check(gpu, cudaEventElapsedTime(&milliseconds, gpu->events[i][0], gpu->events[i][1]),
+                  "timing a launch");
+        const double seconds = (double)milliseconds / 1000;
+        gpu->busy_seconds += seconds;
+        longest = seconds > longest ? seconds : longest;
+    }
+    pthread_mutex_lock(&gpu->lock);
+    gpu->info.launches += gpu->pending_launches;
+    if (longest > gpu->info.longest_launch_seconds) {
+        gpu->info.longest_launch_seconds = longest;
+    }
+    pthread_mutex_unlock(&gpu->lock);
+    gpu->pending_launches = 0;
+}
+
+bool gpu_begin_launch(struct gpu *gpu) {
+    if (gpu->pending_launches == GPU_TIMED_LAUNCHES) {
+        gpu_wait(gpu);
+    }
+    return gpu_ok(gpu) &&
+           gpu_check(gpu, cudaEventRecord(gpu->events[gpu->pending_launches][0], gpu->stream),
+                     "starting a timer");
+}
+
+void gpu_end_launch(struct gpu *gpu, const cudaError_t error) {
+    if (gpu_check(gpu, error, "launching a kernel") &&
+        gpu_check(gpu, cudaEventRecord(gpu->events[gpu->pending_launches][1], gpu->stream),
+                  "stopping a timer")) {
+        gpu->pending_launches++;
+    }
+}
+
+bool gpu_enter(struct gpu *gpu) {
+    return gpu_check(gpu, cudaSetDevice(gpu->device), "selecting the GPU");
+}
+
+static enum backend_status step_task(struct backend_task *seam) {
+    struct gpu_task *task = (struct gpu_task *)seam;
+    struct gpu *gpu = task->gpu;
+    const bool finished = gpu_enter(task->gpu) && task->advance(task);
+    gpu_wait(gpu);
+    if (!gpu_ok(gpu)) {
+        return gpu_take_status(gpu);
+    }
+    if (finished) {
+        seam->done = 1;
+    }
+    return finished ? BACKEND_OK : BACKEND_MORE;
+}
+
+// A failure here must not be blamed on the next task. A sticky one will fail that task by itself.
+static void close_task(struct backend_task *seam) {
+    struct gpu_task *task = (struct gpu_task *)seam;
+    gpu_enter(task->gpu);
+    gpu_release(task->gpu, &task->memory);
+    gpu_take_status(task->gpu);
+    free(task);
+}
+
+void *gpu_task_new(struct gpu *gpu, const size_t bytes, bool (*advance)(struct gpu_task *task)) {
+    struct gpu_task *task = calloc(1, bytes);
+    if (task != NULL) {
+        task->seam = (struct backend_task){step_task, close_task, 0};
+        task->gpu = gpu;
+        task->advance = advance;
+        gpu_enter(task->gpu);
+    }
+    return task;
+}
+
+enum backend_status gpu_task_opened(struct gpu_task *task, struct backend_task **opened) {
+    if (task == NULL) {
+        return gpu_status_of(cudaErrorMemoryAllocation, "allocating a task on the host");
+    }
+    const enum backend_status status = gpu_take_status(task->gpu);
+    if (status == BACKEND_OK) {
+        *opened = &task->seam;
+    } else {
+        close_task(&task->seam);
+    }
+    return status;
+}

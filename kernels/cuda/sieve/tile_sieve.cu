@@ -1,0 +1,304 @@
+// The tuned sieve of Eratosthenes. To find the primes of a range, give each number a bit, and mark
+// the multiples of every prime up to the root of the range's end: the unmarked bits are the primes.
+// There is almost no arithmetic in that, only billions of scattered one-bit ORs. So each block
+// takes one tile of the range, does all of its marking in shared memory, and then either counts the
+// unmarked bits or stores them.
+//
+// A prime p marks about one bit in p, so the least hit a tile tens of thousands of times and the
+// greatest hardly ever. No one mapping to threads suits them all, and a prime's size decides:
+//
+//   pattern primes  copied in from periodic tables
+//   warp primes     a warp each, a class to a lane
+//   class primes    a thread each, class by class, neighbouring lanes in different banks
+//   wheel primes    a thread each, from multiple to multiple; they hit a tile only a few times
+//   far primes      would mostly miss it, so far_primes.cu marks them in device memory beforehand
+//
+// A class is the numbers with one remainder mod 120, and has a bank to itself: see planar.cuh.
+// Blocks share nothing. place_primes does each prime's divisions once a launch, and from those
+// every block of sieve_tiles finds its own first multiples by multiplying.
+#include "kernels/cuda/sieve/sieves.h"
+#include "kernels/cuda/sieve/tile_marking.cuh"
+
+namespace {
+
+// Where each kind of prime ends, against the steps in a tile, as measured on an H100. Class primes
+// end at one hit a class.
+constexpr uint32_t WARP_PRIME_HITS = 64;
+constexpr uint32_t WHEEL_PRIME_STEPS = 100;
+constexpr uint32_t FAR_L2_PERCENT = 62;
+
+constexpr uint32_t pattern_starts[PATTERNS + 1] = {WHEEL_PRIMES, 7, 10, PATTERN_PRIMES_END};
+constexpr uint32_t pattern_rows[PATTERNS] = {7 * 11 * 13 * 17, 19 * 23 * 29, 31 * 37 * 41};
+
+struct tile_launch {
+    uint64_t first_row;
+    uint32_t rows, tile_rows;
+    const uint4 *patterns[PATTERNS];
+    uint32_t pattern_rows[PATTERNS], pattern_phases[PATTERNS];
+
+    prime_list list;
+    uint32_t primes_end; // of those that sieve in the tile
+    class_prime *class_primes;
+    uint32_t warp_count, class_count;
+    wheel_pair *wheel_pairs;
+    uint32_t wheel_from, pair_count;
+
+    uint32_t *bitmap;
+    bool has_far_marks;
+    uint64_t *count;
+    uint64_t first_bit, end_bit; // to count, from the start of the launch
+};
+
+__global__ void fill_pattern(uint32_t *pattern, const uint32_t words, const uint32_t *primes,
+                             const uint32_t count) {
+    for (uint32_t word = grid_thread(); word < words; word += grid_threads()) {
+        uint32_t marks = 0;
+        for (uint32_t i = 0; i < count; i++) {
+            const uint32_t p = primes[i];
+            const uint32_t first = wheel_number(word % WARP) * minus_inverse_of_step(p);
+            for (uint32_t bit = (first + p - word / WARP * WARP % p) % p; bit < WARP; bit += p) {
+                marks |= 1u << bit;
+            }
+        }
+        pattern[word] = marks;
+    }
+}
+
+// Lists are padded with their last prime, which only repeats its marks.
+__global__ void place_primes(const tile_launch args) {
+    const uint64_t first_step = args.first_row * WARP;
+    const uint32_t classed = args.warp_count + args.class_count;
+    for (uint32_t i = grid_thread(); i < classed; i += grid_threads()) {
+        const uint32_t p = prime_at(&args.list, min(PATTERN_PRIMES_END + i, args.wheel_from - 1));
+        args.class_primes[i] = {p, fraction_of(p - (uint32_t)(first_step % p), p),
+                                fraction_of(minus_inverse_of_step(p), p),
+                                fraction_of(p - args.tile_rows * WARP % p, p)};
+    }
+    // Neighbouring lanes get neighbouring primes, so that their loops end together.
+    for (uint32_t i = grid_thread(); i < 2 * args.pair_count; i += grid_threads()) {
+        const uint32_t p = prime_at(&args.list, min(args.wheel_from + i, args.primes_end - 1));
+        args.wheel_pairs[i / (2 * WARP) * WARP + i % WARP].primes[i / WARP % 2] = {
+            p, (uint32_t)(first_step * 4 % p) * WHEEL};
+    }
+}
+
+DEVICE_INLINE uint4 either(const uint4 a, const uint4 b) {
+    return {a.x | b.x, a.y | b.y, a.z | b.z, a.w | b.w};
+}
+
+DEVICE_INLINE void start_tile(const tile_launch &args, const uint32_t tile_row,
+                              const uint32_t rows) {
+    constexpr uint32_t ROW_QUADS = ROW_BYTES / sizeof(uint4);
+    const uint4 *patterns[PATTERNS];
+#pragma unroll
+    for (uint32_t i = 0; i < PATTERNS; i++) {
+        const uint32_t phase = (args.pattern_phases[i] + tile_row) % args.pattern_rows[i];
+        patterns[i] = args.patterns[i] + phase * ROW_QUADS;
+    }
+    const uint4 *far_marks = reinterpret_cast<const uint4 *>(args.bitmap);
+#pragma unroll 2
+    for (uint32_t quad = threadIdx.x; quad < rows * ROW_QUADS; quad += blockDim.x) {
+        uint4 marks = {0, 0, 0, 0};
+        if (args.has_far_marks) {
+            marks = far_marks[tile_row * ROW_QUADS + quad];
+        }
+#pragma unroll
+        for (uint32_t i = 0; i < PATTERNS; i++) {
+            marks = either(marks, __ldg(patterns[i] + quad));
+        }
+        dynamic_shared[quad] = marks;
+    }
+}
+
+// Marking starts at p, not p^2, so a tile that holds sieving primes has struck them out too.
+DEVICE_INLINE void restore_sieving_primes(const tile_launch &args, const uint64_t tile_start) {
+    uint32_t *tile = reinterpret_cast<uint32_t *>(dynamic_shared);
+    for (uint32_t i = WHEEL_PRIMES + threadIdx.x; i < args.primes_end; i += blockDim.x) {
+        const uint64_t offset = prime_at(&args.list, i) - tile_start;
+        if (offset < args.tile_rows * ROW_NUMBERS) {
+            const planar_bit place = planar_place(near_wheel_bit((uint32_t)offset));
+            atomicAnd(tile + place.word, ~place.mask);
+        }
+    }
+    if (tile_start == 0 && threadIdx.x == 0) {
+        atomicOr(tile, 1); // the number 1
+    }
+}
+
+// The bits of this lane's word in a row that come before bit `bit` of the ordinary bitmap.
+DEVICE_INLINE uint32_t planar_mask_before(const uint64_t bit, const uint32_t row) {
+    const uint64_t steps = (bit + WARP - 1 - lane_index()) / WARP;
+    const uint64_t row_step = (uint64_t)row * WARP;
+    const uint64_t in_row = min_u64(max_u64(steps, row_step) - row_step, WARP);
+    return (uint32_t)(((uint64_t)1 << in_row) - 1);
+}
+
+DEVICE_INLINE void count_tile(const tile_launch &args, const uint32_t tile_row,
+                              const uint32_t rows) {
+    constexpr uint64_t ROW_BITS = ROW_BYTES * 8;
+    uint32_t primes = 0;
+    if (args.first_bit <= tile_row * ROW_BITS && (tile_row + rows) * ROW_BITS <= args.end_bit) {
+        for (uint32_t i = threadIdx.x; i < rows * (ROW_BYTES / sizeof(uint4)); i += blockDim.x) {
+            const uint4 marks = dynamic_shared[i];
+            primes += 128 - popcount32(marks.x) - popcount32(marks.y) - popcount32(marks.z) -
+                      popcount32(marks.w);
+        }
+    } else {
+        const uint32_t *tile = reinterpret_cast<const uint32_t *>(dynamic_shared);
+        for (uint32_t i = threadIdx.x; i < rows * WARP; i += blockDim.x) {
+            const uint32_t row = tile_row + i / WARP;
+            primes += popcount32(~tile[i] & planar_mask_before(args.end_bit, row) &
+                                 ~planar_mask_before(args.first_bit, row));
+        }
+    }
+    add_to_total(args.count, primes);
+}
+
+DEVICE_INLINE void store_tile(const tile_launch &args, const uint32_t tile_row,
+                              const uint32_t rows) {
+    const uint32_t *tile = reinterpret_cast<const uint32_t *>(dynamic_shared);
+    uint32_t *bitmap = args.bitmap + (size_t)tile_row * WARP;
+#pragma unroll 4
+    for (uint32_t i = threadIdx.x; i < rows * WARP; i += blockDim.x) {
+        bitmap[i] = ~transpose_row(tile[i]);
+    }
+}
+
+__global__ void __launch_bounds__(1024) sieve_tiles(const tile_launch args) {
+    const uint32_t tile_row = blockIdx.x * args.tile_rows;
+    const uint32_t rows = min(args.tile_rows, args.rows - tile_row);
+    const tile_space tile(args.tile_rows);
+    start_tile(args, tile_row, rows);
+    __syncthreads();
+
+    // Wheel primes wait on bank conflicts and the others on arithmetic, so half the teams start
+    // with each, and both kinds of unit stay busy.
+    const bool wheel_first = warp_index() / TEAM % 2 != 0;
+#pragma unroll 1
+    for (uint32_t turn = 0; turn < 2; turn++) {
+        if (wheel_first == (turn == 0)) {
+            mark_wheel_primes(args.wheel_pairs, args.pair_count, tile);
+        } else {
+            mark_warp_primes(args.class_primes, args.warp_count, tile);
+            mark_class_primes(args.class_primes + args.warp_count, args.class_count, tile);
+        }
+    }
+    __syncthreads();
+
+    const uint64_t row = args.first_row + tile_row;
+    if (row <= prime_at(&args.list, args.primes_end - 1) / ROW_NUMBERS) {
+        restore_sieving_primes(args, row * ROW_NUMBERS);
+        __syncthreads();
+    }
+    if (args.count != nullptr) {
+        count_tile(args, tile_row, rows);
+    } else {
+        store_tile(args, tile_row, rows);
+    }
+}
+
+uint32_t round_up(const uint32_t n, const uint32_t unit) {
+    return (uint32_t)divide_up(n, unit) * unit;
+}
+
+// How many bits of the ordinary bitmap lie from the start of a row through the number n.
+uint64_t bits_through(const uint64_t row, const uint64_t n) {
+    if (n / ROW_NUMBERS < row) {
+        return 0;
+    }
+    return (n / WHEEL - row * ROW_BYTES) * 8 + wheel_bits_through((uint32_t)(n % WHEEL));
+}
+
+tile_launch plan_primes(const tile_sieve *sieve, const prime_list *primes, const uint32_t count) {
+    tile_launch args = {};
+    args.list = *primes;
+    args.primes_end = (uint32_t)min_u64(max_u64(count, PATTERN_PRIMES_END), sieve->wheel_end);
+    const uint32_t warp_end = (uint32_t)min_u64(args.primes_end, sieve->warp_end);
+    args.wheel_from = (uint32_t)min_u64(args.primes_end, sieve->class_end);
+    args.warp_count = warp_end - PATTERN_PRIMES_END;
+    args.class_count = round_up(args.wheel_from - warp_end, WARP);
+    args.pair_count = round_up(args.primes_end - args.wheel_from, 2 * WARP) / 2;
+    args.class_primes = static_cast<class_prime *>(sieve->starts.start);
+    args.wheel_pairs = reinterpret_cast<wheel_pair *>(args.class_primes + sieve->class_end + WARP);
+    args.has_far_marks = count > sieve->wheel_end;
+    return args;
+}
+
+} // namespace
+
+void tile_sieve_open(tile_sieve *sieve, gpu *card, const uint32_t *host_primes,
+                     const prime_list *primes) {
+    const uint32_t max_rows = card->shared_bytes / ROW_BYTES - 1; // and the spare
+    sieve->rows = max_rows < PAGE_ROWS ? max_rows : max_rows / PAGE_ROWS * PAGE_ROWS;
+    const uint32_t steps = sieve->rows * WARP;
+    sieve->warp_end = small_primes_to(host_primes, 64 + steps / WARP_PRIME_HITS);
+    sieve->class_end = small_primes_to(host_primes, steps);
+    // At least 2^19, so that no window holds both a far prime and its square.
+    sieve->wheel_end = (uint32_t)primes_about(fmax(steps * (double)WHEEL_PRIME_STEPS, 1 << 19));
+    const uint64_t min_wheel_prime = host_primes[sieve->class_end - 1];
+    sieve->launch_tiles = (uint32_t)(1000000 * min_wheel_prime / (steps * WORD32_NUMBERS));
+    // A far pass counts its numbers in 32 bits.
+    sieve->far_pages = (uint32_t)min_u64(
+        max_u64(card->l2_bytes * FAR_L2_PERCENT / 100 / PAGE_BYTES, 64), INT32_MAX / PAGE_NUMBERS);
+
+    sieve->starts = gpu_allocate(card,
+                                 (sieve->class_end + WARP) * sizeof(class_prime) +
+                                     sieve->wheel_end * sizeof(wheel_prime) + ROW_BYTES * 4,
+                                 "allocating the sieving primes");
+    for (uint32_t i = 0; i < PATTERNS; i++) {
+        // A tile longer than the period, so that a block never has to wrap.
+        const uint32_t words = (pattern_rows[i] + sieve->rows) * WARP;
+        sieve->patterns[i] = gpu_allocate(card, words * sizeof(uint32_t), "allocating a pattern");
+        launch(card, fill_pattern, striding(card, words),
+               static_cast<uint32_t *>(sieve->patterns[i].start), words,
+               primes->small + pattern_starts[i], pattern_starts[i + 1] - pattern_starts[i]);
+    }
+}
+
+void tile_sieve_close(tile_sieve *sieve, gpu *card) {
+    gpu_release(card, &sieve->starts);
+    for (gpu_memory &pattern : sieve->patterns) {
+        gpu_release(card, &pattern);
+    }
+}
+
+void tile_sieve_run(const tile_sieve *sieve, gpu *card, const prime_list *primes,
+                    const sieve_order *order) {
+    const gpu_window &whole = order->window;
+    tile_launch args = plan_primes(sieve, primes, order->primes);
+    const uint32_t part_pages =
+        (uint32_t)divide_up(whole.pages, divide_up(whole.pages, sieve->far_pages));
+    for (uint32_t page = 0; args.has_far_marks && page < whole.pages; page += part_pages) {
+        const gpu_window part = {whole.first_page + page,
+                                 (uint32_t)min_u64(part_pages, whole.pages - page),
+                                 whole.words + (size_t)page * PAGE_WORDS};
+        far_primes_mark(card, primes, sieve->wheel_end, order->primes, &part);
+    }
+
+    args.tile_rows = sieve->rows;
+    args.count = order->count == nullptr ? nullptr : &order->count->count;
+    const uint32_t all_rows = whole.pages * PAGE_ROWS;
+    const uint32_t wave = card->multiprocessors;
+    const uint32_t launch_rows = sieve->launch_tiles / wave * wave * sieve->rows;
+    for (uint32_t row = 0; row < all_rows; row += launch_rows) {
+        args.first_row = whole.first_page * PAGE_ROWS + row;
+        args.rows = (uint32_t)min_u64(launch_rows, all_rows - row);
+        if (args.has_far_marks || args.count == nullptr) {
+            args.bitmap = reinterpret_cast<uint32_t *>(whole.words) + (size_t)row * WARP;
+        }
+        if (args.count != nullptr) {
+            args.first_bit = bits_through(args.first_row, order->lo - 1);
+            args.end_bit = bits_through(args.first_row, order->hi);
+        }
+        for (uint32_t i = 0; i < PATTERNS; i++) {
+            args.patterns[i] = static_cast<const uint4 *>(sieve->patterns[i].start);
+            args.pattern_rows[i] = pattern_rows[i];
+            args.pattern_phases[i] = (uint32_t)(args.first_row % pattern_rows[i]);
+        }
+        launch(card, place_primes, striding(card, args.primes_end), args);
+        launch(card, sieve_tiles,
+               {(uint32_t)divide_up(args.rows, sieve->rows), card->block_threads,
+                (sieve->rows + 1) * ROW_BYTES},
+               args);
+    }
+}

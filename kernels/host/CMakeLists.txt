@@ -1,1 +1,0 @@
-add_library(primed_host STATIC budget.c limits.c)
