@@ -270,7 +270,7 @@ def open_refusals(_: Draw) -> Iterator[Case]:
         Opening.COMBINATION: "/pi/99?tuplet=2 /nth/9?mod=4&rem=1 /count/0/99?tuplet=2&mod=4&rem=1 "
         "/next/9?count=2 /count/0/20?mod=4 /sum/0/99?verify=1 /random/0/99?tuplet=2&seed=1 "
         "/count/0/99?mod=4&rem=1&method=formula /pi/9?format=binary /gaps/0/9?format=binary",
-        Opening.CHEAPER: "/sum/0/2^64-1",
+        Opening.CHEAPER: "/sum/0/1e14",
     }
     for opening, listed in targets.items():
         for target in listed.split():

@@ -48,6 +48,8 @@ class Outcome:
     def of(cls, reply: Reply) -> "Outcome":
         binary = reply.headers["Content-Type"] == "application/octet-stream"
         headers = {name: reply.headers[name] for name in HEADERS}
+        if allow := headers["Allow"]:
+            headers["Allow"] = re.sub(", (DELETE|OPTIONS)", "", allow)  # Opening.JOB_CONTROL
         return cls(reply.status, headers, reply.body if binary else without_prose(reply.body))
 
 
