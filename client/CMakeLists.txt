@@ -1,9 +1,13 @@
 pkg_check_modules(PRIMED_CLIENT_NEEDS REQUIRED IMPORTED_TARGET libcurl>=7.66 jansson>=2.10)
 
 file(GLOB library_sources CONFIGURE_DEPENDS lib/*.c)
-add_library(primed_client_objects OBJECT ${library_sources})
+# Of daemon/api it takes the tables alone, and so none of what the number parser needs.
+add_library(primed_client_objects OBJECT ${library_sources} ../daemon/api/tables.c)
 set_target_properties(primed_client_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+# Like every other name in the static archive, the tables' must start with primed_.
+target_compile_definitions(primed_client_objects PUBLIC
+  PRIMED_QUERIES=primed_query_rows PRIMED_OPTIONS=primed_option_rows)
 target_include_directories(primed_client_objects PUBLIC include)
 target_link_libraries(primed_client_objects PUBLIC PkgConfig::PRIMED_CLIENT_NEEDS Threads::Threads)
 
@@ -23,7 +27,7 @@ set_target_properties(primed_shared PROPERTIES EXPORT_NAME primed
 # Linked statically, so that it runs from a build folder or any prefix with no search path.
 file(GLOB primectl_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(primectl ${primectl_sources})
-target_link_libraries(primectl PRIVATE primed_static primed_api)
+target_link_libraries(primectl PRIVATE primed_static primed_api PkgConfig::PRIMED_CLIENT_NEEDS)
 
 include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/primed)

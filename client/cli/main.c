@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "client/cli/progress_bar.h"
-#include "client/cli/terminal_output.h"
+#include "client/cli/batch.h"
+#include "client/cli/relay.h"
 #include "daemon/api/token.h"
 
 static bool load_token(primed_client *client, const char *path) {
@@ -12,26 +12,22 @@ static bool load_token(primed_client *client, const char *path) {
     if (!fault && primed_set_token(client, token) != PRIMED_OK) {
         fault = primed_message(client);
     }
-    if (fault) {
-        complain("cannot use the token file %s: %s", quoted(path).text, fault);
-    }
-    return !fault;
+    return !fault || complain("cannot use the token file %s: %s", quoted(path).text, fault);
 }
 
 static bool connect_client(const struct command *command, primed_client **client) {
     primed_status status = primed_open(command->url, client);
     if (status == PRIMED_INVALID_REQUEST) {
         // The URL is not quoted, since a password may be what is wrong with it.
-        complain("--url and PRIMED_URL take http://HOST:PORT, https://HOST[/PREFIX] or unix:PATH, "
-                 "with no user or query");
-        return false;
+        return complain(
+            "--url and PRIMED_URL take http://HOST:PORT, https://HOST[/PREFIX] or unix:PATH, "
+            "with no user or query");
     }
     if (status == PRIMED_OK) {
         status = primed_set_ca_file(*client, command->ca_file);
     }
     if (status != PRIMED_OK) {
-        complain("out of memory");
-        return false;
+        return complain("out of memory");
     }
     if (command->timeout >= 0) {
         primed_set_timeout(*client, command->timeout);
@@ -62,9 +58,9 @@ int main(const int argc, char **argv) {
     enum exit_code code;
     primed_client *client = NULL;
     if (command_parse(argc, argv, &command, &code) && connect_client(&command, &client)) {
-        code = command.verb == VERB_STATUS ? run_status(client)
-               : command.verb < VERB_COUNT ? run_numbers(client, &command)
-                                           : run_range(client, &command);
+        code = command.is_status  ? run_status(client)
+               : command.is_batch ? run_batch(client, &command)
+                                  : run_query(client, &command);
     }
     progress_bar_clear();
     primed_close(client);

@@ -179,6 +179,37 @@ primed_status primed_iterator_read(primed_iterator *iterator, const uint64_t **p
 /* Closing early cancels the daemon's job. NULL is allowed. */
 void primed_iterator_close(primed_iterator *iterator);
 
+/* ---- Anything that the daemon answers, as text ---- */
+
+/* Takes a reply as it arrives, in parts that last until it returns. `name` is
+ *
+ *   NULL       for the next piece of the body, which may end anywhere and is never empty;
+ *   ":status"  for the HTTP status, such as "200" or "202", which comes first;
+ *   ":error"   for the body of a refusal: the daemon's JSON, with its "code", or a proxy's page;
+ *   otherwise  a header's, in lower case, such as "primed-source". Headers precede the body.
+ *
+ * Ignore names that you do not know. Only the status and headers end in a NUL. Returning false
+ * cancels the call and the daemon's job. It must not use the client. */
+typedef bool primed_sink(void *context, const char *name, const char *bytes, size_t size);
+
+/* Asks for /VERB/ARGUMENT...?OPTION... and gives the reply to `sink`, in constant memory. The
+ * library percent-encodes the text and does not judge it, so whatever a newer daemon takes will do.
+ * Both lists end in NULL; they and `sink` may be NULL. With a `body`, even an empty one, it is a
+ * POST. Each option is one of
+ *
+ *   "name=value"    an option of the query, such as "tuplet=2" or "format=text";
+ *   "Name: value"   a request header;
+ *   ":method=NAME"  another HTTP method, such as DELETE;
+ *   ":whole"        wait for the whole body, of at most 128 MiB, and give it as one piece.
+ *
+ * Any 2xx reply that arrives complete is PRIMED_OK. After any other result, what the sink was given
+ * is no answer, and may end inside a number. Nothing is retried once the sink has been called, and
+ * the timeout holds for each piece. The daemon reports progress only in JSON: with a progress
+ * callback the sink gets the same body as without, under the content type text/event-stream. */
+primed_status primed_ask(primed_client *client, const char *verb, const char *const *arguments,
+                         const char *const *options, const void *body, size_t body_size,
+                         primed_sink *sink, void *context);
+
 #ifdef __GNUC__
 #pragma GCC visibility pop
 #endif

@@ -1,5 +1,5 @@
-primed_test(client SOURCES scripted_server.c replies.c requests.c faults.c streams.c starvation.c
-  LIBRARIES primed_client_objects primed_failing_allocation)
+primed_test(client SOURCES scripted_server.c asking.c replies.c requests.c faults.c streams.c
+  starvation.c LIBRARIES primed_client_objects primed_failing_allocation)
 target_link_options(test_client PRIVATE LINKER:--wrap=strdup)
 
 pkg_check_modules(BARE_CURL REQUIRED IMPORTED_TARGET libcurl)

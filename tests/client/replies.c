@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/lib/reply_parser.h"
+#include "client/lib/results.h"
 
 static char message[MESSAGE_SIZE];
 static union {
@@ -23,7 +23,7 @@ static char *exact_copy(const char *text, const size_t size) {
     return copy;
 }
 
-static primed_status parse(const enum question_kind kind, const uint64_t lo, const uint64_t hi,
+static primed_status parse(const enum query_kind kind, const uint64_t lo, const uint64_t hi,
                            const char *text) {
     char *copy = exact_copy(text, strlen(text));
     const primed_status status = primed_parse_answer(
@@ -33,21 +33,21 @@ static primed_status parse(const enum question_kind kind, const uint64_t lo, con
 }
 
 Test(replies, the_largest_values_are_exact) {
-    cr_assert(parse(ASK_PREV, UINT64_MAX, 0,
+    cr_assert(parse(QUERY_PREVIOUS, UINT64_MAX, 0,
                     "{'n':'18446744073709551615','prime':'18446744073709551557','new':1}\n") ==
               PRIMED_OK);
     cr_assert(answer.value == UINT64_MAX - 58);
 
-    cr_assert(parse(ASK_SUM, 0, 9, "{'lo':'0','hi':'9','sum':'55340232221128654853'}") ==
+    cr_assert(parse(QUERY_SUM, 0, 9, "{'lo':'0','hi':'9','sum':'55340232221128654853'}") ==
               PRIMED_OK);
     cr_assert(answer.total.high == 3 && answer.total.low == 5);
     cr_assert_str_eq(answer.total.decimal, "55340232221128654853");
-    cr_assert(parse(ASK_SUM, 0, 9,
+    cr_assert(parse(QUERY_SUM, 0, 9,
                     "{'lo':'0','hi':'9','sum':'340282366920938463463374607431768211455'}") ==
               PRIMED_OK);
     cr_assert(answer.total.high == UINT64_MAX && answer.total.low == UINT64_MAX);
 
-    cr_assert(parse(ASK_FACTOR, 614889782588491410, 0,
+    cr_assert(parse(QUERY_FACTOR, 614889782588491410, 0,
                     "{'n':'614889782588491410','factors':['2','3','5','7','11','13','17','19','23',"
                     "'29','31','37','41','43','47']}") == PRIMED_OK);
     cr_assert(answer.factors.count == PRIMED_MOST_FACTORS && answer.factors.primes[14] == 47);
@@ -55,37 +55,38 @@ Test(replies, the_largest_values_are_exact) {
 
 Test(replies, wrong_answers_are_refused) {
     static const struct {
-        enum question_kind kind;
+        enum query_kind kind;
         const char *text;
     } cases[] = {
-        {ASK_IS_PRIME, ""},
-        {ASK_IS_PRIME, "<html>"},
-        {ASK_IS_PRIME, "[]"},
-        {ASK_IS_PRIME, "{'n':'12'}"},
-        {ASK_IS_PRIME, "{'n':'13','is_prime':true}"},
-        {ASK_IS_PRIME, "{'n':'12','is_prime':'false'}"},
-        {ASK_IS_PRIME, "{'n':'12','is_prime':false}{}"},
-        {ASK_IS_PRIME, "{'n':'12','is_prime':false,'is_prime':true}"},
-        {ASK_NTH, "{'n':'12','prime':37}"},
-        {ASK_NTH, "{'n':'12','prime':''}"},
-        {ASK_NTH, "{'n':'12','prime':'-37'}"},
-        {ASK_NTH, "{'n':'12','prime':'37x'}"},
-        {ASK_NTH, "{'n':'12','prime':'18446744073709551653'}"},
-        {ASK_NEXT, "{'n':'12','prime':'11'}"},
-        {ASK_PREV, "{'n':'12','prime':'13'}"},
-        {ASK_PI, "{'n':'12','count':'13'}"},
-        {ASK_FACTOR, "{'n':'12','factors':['2','3']}"},
-        {ASK_FACTOR, "{'n':'12','factors':['3','2','2']}"},
-        {ASK_FACTOR, "{'n':'12','factors':['0','12']}"},
-        {ASK_FACTOR, "{'n':'12','factors':['2','2','3','5']}"},
-        {ASK_COUNT, "{'lo':'12','hi':'31','count':'6'}"},
-        {ASK_COUNT, "{'lo':'12','hi':'30','count':'20'}"},
-        {ASK_SUM, "{'lo':'12','hi':'30','sum':'340282366920938463463374607431768211456'}"},
-        {ASK_SUM, "{'lo':'12','hi':'30','sum':101}"},
-        {ASK_GAPS, "{'lo':'12','hi':'30'}"},
-        {ASK_GAPS, "{'lo':'12','hi':'30','gaps':[{'prime':'7','gap':4}]}"},
-        {ASK_GAPS, "{'lo':'12','hi':'30','gaps':[{'prime':'29','gap':2}]}"},
-        {ASK_GAPS, "{'lo':'12','hi':'30','gaps':[{'prime':'13','gap':4},{'prime':'17','gap':2}]}"},
+        {QUERY_IS_PRIME, ""},
+        {QUERY_IS_PRIME, "<html>"},
+        {QUERY_IS_PRIME, "[]"},
+        {QUERY_IS_PRIME, "{'n':'12'}"},
+        {QUERY_IS_PRIME, "{'n':'13','is_prime':true}"},
+        {QUERY_IS_PRIME, "{'n':'12','is_prime':'false'}"},
+        {QUERY_IS_PRIME, "{'n':'12','is_prime':false}{}"},
+        {QUERY_IS_PRIME, "{'n':'12','is_prime':false,'is_prime':true}"},
+        {QUERY_NTH, "{'n':'12','prime':37}"},
+        {QUERY_NTH, "{'n':'12','prime':''}"},
+        {QUERY_NTH, "{'n':'12','prime':'-37'}"},
+        {QUERY_NTH, "{'n':'12','prime':'37x'}"},
+        {QUERY_NTH, "{'n':'12','prime':'18446744073709551653'}"},
+        {QUERY_NEXT, "{'n':'12','prime':'11'}"},
+        {QUERY_PREVIOUS, "{'n':'12','prime':'13'}"},
+        {QUERY_PI, "{'n':'12','count':'13'}"},
+        {QUERY_FACTOR, "{'n':'12','factors':['2','3']}"},
+        {QUERY_FACTOR, "{'n':'12','factors':['3','2','2']}"},
+        {QUERY_FACTOR, "{'n':'12','factors':['0','12']}"},
+        {QUERY_FACTOR, "{'n':'12','factors':['2','2','3','5']}"},
+        {QUERY_COUNT, "{'lo':'12','hi':'31','count':'6'}"},
+        {QUERY_COUNT, "{'lo':'12','hi':'30','count':'20'}"},
+        {QUERY_SUM, "{'lo':'12','hi':'30','sum':'340282366920938463463374607431768211456'}"},
+        {QUERY_SUM, "{'lo':'12','hi':'30','sum':101}"},
+        {QUERY_GAPS, "{'lo':'12','hi':'30'}"},
+        {QUERY_GAPS, "{'lo':'12','hi':'30','gaps':[{'prime':'7','gap':4}]}"},
+        {QUERY_GAPS, "{'lo':'12','hi':'30','gaps':[{'prime':'29','gap':2}]}"},
+        {QUERY_GAPS,
+         "{'lo':'12','hi':'30','gaps':[{'prime':'13','gap':4},{'prime':'17','gap':2}]}"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         cr_expect(parse(cases[i].kind, 12, 30, cases[i].text) == PRIMED_BAD_REPLY, "%s",
@@ -96,7 +97,7 @@ Test(replies, wrong_answers_are_refused) {
 static primed_status parse_batch(const char *text, const size_t size, uint64_t primes[3],
                                  size_t *failures) {
     struct batch_part part = {
-        .asked.kind = ASK_PREV, .inputs = (uint64_t[]){10, 2, 100}, .count = 3};
+        .asked.kind = QUERY_PREVIOUS, .inputs = (uint64_t[]){10, 2, 100}, .count = 3};
     part.answers = primes;
     struct failed_rows failed = {0};
     char *copy = exact_copy(text, size);

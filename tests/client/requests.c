@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/lib/client_call.h"
 #include "tests/client/scripted_server.h"
 
 TestSuite(requests, .init = serving_start, .fini = serving_stop);
@@ -37,13 +36,12 @@ Test(requests, the_environment_gives_an_address_but_no_proxy_for_loopback) {
     cr_assert(strstr(server.seen[0], "GET /behind/isprime/7 HTTP/1.1") == server.seen[0]);
 }
 
-Test(requests, the_longest_path_fits) {
-    const uint64_t most = UINT64_MAX;
-    const primed_options options = {PRIMED_BEFORE, most,       most,           most,
-                                    most,          UINT32_MAX, PRIMED_FORMULA, true};
-    char path[2 * PATH_SIZE];
-    primed_write_path(path, &(struct asked){ASK_RANDOM, most, most, options, false, &most});
-    cr_assert(strstr(path, "&verify=1&format=binary") && strlen(path) < PATH_SIZE);
+Test(requests, every_field_of_the_options_reaches_the_path) {
+    const primed_options options = {PRIMED_BEFORE, UINT64_MAX, 4, 0, 5, 6, PRIMED_FORMULA, true};
+    SCRIPT(reply_with("400", "{'code':'invalid_request'}"));
+    EXPECT_STATUS(primed_count(client, 0, 9, &options, &(uint64_t){0}), PRIMED_INVALID_REQUEST);
+    cr_assert(strstr(server.seen[0], "GET /count/0/9?before=18446744073709551615&mod=4&rem=0"
+                                     "&tuplet=6&limit=5&method=formula&verify=1 "));
 }
 
 Test(requests, a_starting_point_without_an_origin_is_not_dropped) {

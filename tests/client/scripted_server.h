@@ -7,7 +7,7 @@
 
 #include "primed.h"
 
-enum { MAX_REPLIES = 16, KEPT_REQUEST_BYTES = 1024 };
+enum { MAX_REPLIES = 16, KEPT_REQUEST_BYTES = 8192 };
 
 struct scripted_reply {
     char bytes[1024];

@@ -136,6 +136,27 @@ Test(starvation, the_status) {
     starve(ask_status, PRIMED_OK);
 }
 
+static bool count_bytes(void *count, const char *name, const char *bytes, const size_t size) {
+    *(size_t *)count += name || !bytes ? 0 : size;
+    return true;
+}
+
+static primed_status ask_in_text(bool *right) {
+    char number[2601] = {0};
+    memset(number, '9', sizeof number - 1);
+    size_t count = 0;
+    const primed_status status =
+        primed_ask(client, "next", (const char *[]){number, NULL},
+                   (const char *[]){"wide=1", "Prefer: a", NULL}, NULL, 0, count_bytes, &count);
+    *right = count == strlen(LONG_ANSWER);
+    return status;
+}
+
+Test(starvation, the_generic_call) {
+    SCRIPT(reply_json(LONG_ANSWER));
+    starve(ask_in_text, PRIMED_OK);
+}
+
 Test(starvation, a_socket_address) {
     primed_close(client);
     for (int site = 0; site < 3; site++) {

@@ -36,6 +36,7 @@ def table(name):
         ("count 20 10", "", 2),
         ("sum 0 2e6", "142913828922", 0),
         ("sum 2^64-100 2^64-1", str(3 * 2**64 - 95 - 83 - 59), 0),
+        ("count 0 99 --tup 3 --tuplet 2", "8", 0),
         ("isprime 2 3", "true\ntrue", 0),
         ("isprime -- 2 4", "true\nfalse", 1),
     ],
@@ -98,6 +99,11 @@ def test_the_seed_that_json_shows_repeats_the_draws(daemon):
     first, second = (json.loads(primectl(daemon.url, *draw).stdout) for _ in range(2))
     assert first["primes"] != second["primes"]
     assert json.loads(primectl(daemon.url, *draw, "--seed", first["seed"]).stdout) == first
+
+
+def test_flags_may_follow_operands_whatever_posix_says(daemon):
+    done = primectl(daemon.url, "nth", "2", "--before", "100", env={"POSIXLY_CORRECT": "1"})
+    assert done.stdout == b"89\n"
 
 
 def test_status(daemon):
@@ -181,7 +187,7 @@ def test_broken_json_input_leaves_the_output_unfinished(daemon):
         ("isprime -7", "negative"),
         ("isprime 7.5", "fraction"),
         ("isprime 7 --tuplet 2", "--tuplet does not apply to isprime"),
-        ("isprime 7 --format binary", "for primes and random"),
+        ("isprime 7 --format binary", "use json or text"),
         ("isprime 7 --file x", "not both"),
         ("pi 7 --verify=1", "takes no value"),
         ("isprime 7 --timeout nan", "seconds"),
@@ -190,13 +196,18 @@ def test_broken_json_input_leaves_the_output_unfinished(daemon):
         ("isprime --file /", "Is a directory"),
         ("isprime 7 --token-file /dev/null", "token"),
         ("count 7", "LO and HI"),
-        ("count 0 2^64", "HI '2^64'"),
+        ("count 0 2^64", "hi is '2^64'"),
         ("count 0 9 --tuplet 22", "2 to 6"),
         ("count 0 9 --mod 4", "go together"),
-        ("count 0 9 --mod 0 --rem 0", "1 or more"),
+        ("count 0 9 --mod 0 --rem 0", "at least 1"),
         ("count 0 9 --method guess", "sieve or formula"),
         ("nth 1 --after 1 --before 9", "not both"),
-        ("random 0 9 --count 1e12", "at most"),
+        ("random 0 9 --count 1e12", "1 to 1000000"),
+        ("isprime 7 --t 5", "too few letters"),
+        ("isprime ..", "'..'"),
+        ("next --mod 4", "go together"),
+        ("nth --after x", "--after is 'x'"),
+        ("status --verify", "does not apply"),
         ("status now", "no arguments"),
     ],
 )

@@ -63,6 +63,14 @@ def test_a_terminal_gets_a_bar_and_ctrl_c_cancels_the_job(own_daemon):
         "prev 2",
         "nth 1e9 --verify",
         "pi 1e10 1e11",
+        "isprime 7 8",
+        "factor 1",
+        "factor 360 1 0 x 97",
+        "prev 3 2 --json",
+        "count 0 1e9 --verify --json",
+        "gaps 24 28",
+        "primes 0 1e7 --limit 99999 --json",
+        "primes 0 1e7 --format binary",
         "sum 1e9 1.2e9",
         "gaps 1e9 1.2e9",
         "primes 1e15 1e15+1e4",
@@ -77,7 +85,7 @@ def test_asking_for_progress_changes_no_answer(daemon, arguments):
     os.close(terminal)
     plain = primectl(daemon.url, *arguments.split())
     assert (output, process.returncode) == (plain.stdout, plain.returncode)
-    assert plain.returncode == (arguments == "prev 2")
+    assert plain.stdout or arguments in ("prev 2", "gaps 24 28")
 
 
 def test_a_closed_pipe_ends_it_quietly(own_daemon):
@@ -119,7 +127,9 @@ def test_each_line_is_answered_as_it_comes_and_a_restart_goes_unnoticed(tmp_path
         (["--json", "ga"], "gaps"),
         (["--url", ""], ""),
         (["nth", "p"], ""),
-        (["count", "--t"], "--token-file --timeout --tuplet"),
+        (["count", "--t"], "--tuplet --token-file --timeout"),
+        (["count", "--tuplet", ""], "2 3 4 5 6"),
+        (["st"], "status"),
         (["pi", "--method", ""], "sieve formula"),
         (["pi", "--file", "CMakeL"], "CMakeLists.txt"),
     ],

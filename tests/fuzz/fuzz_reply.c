@@ -1,6 +1,6 @@
 // The client's parsers read each input as every kind of reply. What they accept must be a
 // possible answer to the question, and what they refuse must get a printable message.
-#include "client/lib/reply_parser.h"
+#include "client/lib/results.h"
 #include "tests/fuzz/fuzz_target.h"
 
 enum { LO = 12, HI = 30, ROWS = 3 };
@@ -13,13 +13,13 @@ static bool accepted(const primed_status status) {
     return status == PRIMED_OK;
 }
 
-static void check_answer(const enum question_kind kind, const void *answer) {
+static void check_answer(const enum query_kind kind, const void *answer) {
     const uint64_t *value = answer;
-    REQUIRE(kind != ASK_NEXT || *value > LO);
-    REQUIRE(kind != ASK_PREV || *value < LO);
-    REQUIRE(kind != ASK_PI || *value <= LO);
-    REQUIRE(kind != ASK_COUNT || *value <= HI - LO + 1);
-    if (kind == ASK_FACTOR) {
+    REQUIRE(kind != QUERY_NEXT || *value > LO);
+    REQUIRE(kind != QUERY_PREVIOUS || *value < LO);
+    REQUIRE(kind != QUERY_PI || *value <= LO);
+    REQUIRE(kind != QUERY_COUNT || *value <= HI - LO + 1);
+    if (kind == QUERY_FACTOR) {
         const primed_factors *factors = answer;
         unsigned __int128 product = 1;
         for (size_t i = 0; i < factors->count; i++) {
@@ -30,13 +30,13 @@ static void check_answer(const enum question_kind kind, const void *answer) {
         REQUIRE(product == LO);
     }
     const primed_gap_list *gaps = answer;
-    for (size_t i = 0; kind == ASK_GAPS && i < gaps->count; i++) {
+    for (size_t i = 0; kind == QUERY_GAPS && i < gaps->count; i++) {
         REQUIRE(gaps->primes[i] >= LO && gaps->primes[i] <= HI);
         REQUIRE(gaps->gaps[i] <= HI - gaps->primes[i]);
     }
 }
 
-static void read_as_batch(const char *text, const size_t size, const enum question_kind kind,
+static void read_as_batch(const char *text, const size_t size, const enum query_kind kind,
                           const size_t answer_size) {
     char *answers = calloc(ROWS, answer_size);
     REQUIRE(answers != NULL);
@@ -84,7 +84,7 @@ static uint64_t read_as_events(const char *text, const size_t size, const size_t
 
 static void read_as_list(const uint8_t *data, const size_t size) {
     uint64_t *words = (uint64_t *)terminated_copy(data, size);
-    struct list_reader reader = {.asked = {.kind = ASK_PRIMES, .lo = LO, .hi = HI}};
+    struct list_reader reader = {.asked = {.kind = QUERY_PRIMES, .lo = LO, .hi = HI}};
     size_t count;
     if (accepted(primed_parse_list(&reader, words, size, &count, message))) {
         REQUIRE(count == size / sizeof *words);
@@ -96,20 +96,27 @@ static void read_as_list(const uint8_t *data, const size_t size) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, const size_t size) {
-    static const size_t answer_sizes[] = {
-        sizeof(bool),     sizeof(uint64_t),     sizeof(uint64_t),
-        sizeof(uint64_t), sizeof(uint64_t),     sizeof(primed_factors),
-        sizeof(uint64_t), sizeof(primed_total), sizeof(primed_gap_list)};
+    // Of the queries that have a call with C types, other than lists.
+    static const size_t answer_sizes[QUERY_KINDS] = {
+        [QUERY_IS_PRIME] = sizeof(bool),       [QUERY_NTH] = sizeof(uint64_t),
+        [QUERY_PI] = sizeof(uint64_t),         [QUERY_NEXT] = sizeof(uint64_t),
+        [QUERY_PREVIOUS] = sizeof(uint64_t),   [QUERY_FACTOR] = sizeof(primed_factors),
+        [QUERY_COUNT] = sizeof(uint64_t),      [QUERY_SUM] = sizeof(primed_total),
+        [QUERY_GAPS] = sizeof(primed_gap_list)};
     const char *text = (const char *)data;
-    for (enum question_kind kind = ASK_IS_PRIME; kind <= ASK_GAPS; kind++) {
+    for (enum query_kind kind = 0; kind < QUERY_KINDS; kind++) {
+        if (answer_sizes[kind] == 0) {
+            continue;
+        }
+        const bool takes_range = PRIMED_QUERIES[kind].takes_range;
         void *answer = calloc(1, answer_sizes[kind]);
         REQUIRE(answer != NULL);
-        const struct asked asked = {.kind = kind, .lo = LO, .hi = kind >= ASK_COUNT ? HI : 0};
+        const struct asked asked = {.kind = kind, .lo = LO, .hi = takes_range ? HI : 0};
         if (accepted(primed_parse_answer(text, size, &asked, answer, message))) {
             check_answer(kind, answer);
         }
         free(answer);
-        if (kind <= ASK_FACTOR) {
+        if (!takes_range) {
             read_as_batch(text, size, kind, answer_sizes[kind]);
         }
     }

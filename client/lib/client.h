@@ -3,7 +3,7 @@
 
 #include <curl/curl.h>
 
-#include "client/lib/reply_parser.h"
+#include "client/lib/results.h"
 
 struct address {
     char *base;        // the URL that paths are appended to
@@ -35,9 +35,6 @@ struct primed_client {
     struct byte_queue description;
     char message[MESSAGE_SIZE];
 };
-
-primed_status primed_address_parse(const char *url, struct address *address);
-void primed_address_free(struct address *address);
 
 // Fills an empty link, with the client's idle one if it has one.
 CURLcode primed_link_borrow(primed_client *client, struct link *link);

@@ -1,5 +1,5 @@
 // The one buffer that replies, request bodies and a batch's failed rows are kept in.
-#include "client/lib/byte_queue.h"
+#include "client/lib/queue.h"
 
 #include <stdint.h>
 #include <stdlib.h>

@@ -1,0 +1,24 @@
+// What primectl was asked to do.
+#pragma once
+
+#include "client/cli/terminal.h"
+#include "daemon/api/query.h"
+
+struct command {
+    bool is_status;        // the one verb that is no query
+    struct query query;    // as the daemon will read it
+    bool is_batch;         // it has no N, or several
+    const char **operands; // ending in NULL
+    size_t operand_count;
+    const char *options[OPTION_KINDS];             // as they were typed, or NULL
+    const char *url, *token_file, *ca_file, *file; // or NULL
+    double timeout, retry;                         // negative for the library's default
+    bool quiet;
+};
+
+// False if there is nothing to run, after a complaint, the help or the version; *code says which.
+bool command_parse(int argc, char **argv, struct command *command, enum exit_code *code);
+
+static inline enum format command_format(const struct command *command) {
+    return (enum format)command->query.options[OPTION_FORMAT];
+}

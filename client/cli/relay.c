@@ -1,0 +1,232 @@
+// The daemon reports progress only beside JSON. So when a bar is shown and text is wanted, primectl
+// asks for JSON and strips the answer's field of its keys and punctuation, which leaves that text.
+// A list needs none of this: how far it has got shows in its last number.
+#include "client/cli/relay.h"
+
+#include <ctype.h>
+#include <endian.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const struct query_row *row_of(const struct relay *relay) {
+    return &PRIMED_QUERIES[relay->command->query.kind];
+}
+
+static const char *string_end(const char *at, const char *end) {
+    for (at++; at < end && *at != '"'; at++) {
+        at += *at == '\\' && at + 1 < end;
+    }
+    return at + (at < end);
+}
+
+const char *json_value_end(const char *at, const char *end) {
+    for (size_t depth = 0; at < end; at = *at == '"' ? string_end(at, end) : at + 1) {
+        const bool closes = *at == '}' || *at == ']';
+        if (depth == 0 && (closes || *at == ',')) {
+            break;
+        }
+        depth += *at == '{' || *at == '[';
+        depth -= closes;
+    }
+    return at;
+}
+
+// Where the answer's own value starts in JSON, or NULL.
+static const char *find_field(const struct relay *relay, const struct span json) {
+    const char *name = row_of(relay)->field;
+    const size_t length = strlen(name);
+    for (const char *at = json.at; (at = memchr(at, ':', (size_t)(json.end - at))); at++) {
+        if ((size_t)(at - json.at) >= length + 2 && *(at - length - 2) == '"' &&
+            memcmp(at - length - 1, name, length) == 0) {
+            return at + 1;
+        }
+    }
+    return NULL;
+}
+
+// Values are parted by spaces, and each object among them makes a line.
+static void print_unwrapped(const char *at, const char *end) {
+    for (const char *next; at < end; at = next) {
+        next = *at == '"' ? string_end(at, end) : at + 1;
+        if (*at == '"' && next - at >= 2 && (next == end || *next != ':')) {
+            output_bytes(at + 1, (size_t)(next - at - 2));
+        } else if (*at == '}' || (*at == ',' && at[-1] != '}')) {
+            output_text(*at == '}' ? "\n" : " ");
+        } else if (isalpha((unsigned char)*at) || isdigit((unsigned char)*at) || *at == '.') {
+            output_bytes(at, 1);
+        }
+    }
+}
+
+void relay_print(struct relay *relay, const struct span answer) {
+    const enum answer_shape shape = row_of(relay)->shape;
+    const bool is_json = relay->unwraps || command_format(relay->command) == FORMAT_JSON;
+    const bool needs_field = relay->unwraps || (is_json && shape == SHAPE_TRUTH);
+    const char *value = needs_field ? find_field(relay, answer) : answer.at;
+    if (!value) {
+        relay->code = EXIT_TROUBLE;
+        complain("malformed reply: an answer lacks its \"%s\"", row_of(relay)->field);
+        return;
+    }
+    // Nothing but "true" may pass for a prime.
+    if (shape == SHAPE_TRUTH && relay->code == EXIT_YES &&
+        (answer.end - value < 4 || memcmp(value, "true", 4) != 0)) {
+        relay->code = EXIT_NO;
+    }
+    if (relay->unwraps) {
+        print_unwrapped(value, json_value_end(value, answer.end));
+        output_text(shape == SHAPE_GAPS ? "" : "\n");
+    } else {
+        output_bytes(answer.at, (size_t)(answer.end - answer.at));
+    }
+}
+
+static void note_progress(struct relay *relay, const struct span piece) {
+    const struct query *query = &relay->command->query;
+    double last = 0;
+    if (command_format(relay->command) == FORMAT_BINARY) {
+        uint64_t word;
+        memcpy(&word, piece.end - sizeof word, sizeof word);
+        last = (double)le64toh(word);
+        relay->listed += (size_t)(piece.end - piece.at) / sizeof word;
+    } else {
+        const char *at = piece.end;
+        while (at > piece.at && !isdigit((unsigned char)at[-1])) {
+            at--;
+        }
+        for (double unit = 1; at > piece.at && isdigit((unsigned char)at[-1]); unit *= 10) {
+            last += unit * (*--at - '0');
+        }
+        for (at = piece.at; query_has(query, OPTION_LIMIT) && at < piece.end; at++) {
+            relay->listed += *at == ',' || *at == '\n';
+        }
+    }
+    const double of_range = (last - (double)query->lo) / ((double)(query->hi - query->lo) + 1);
+    const double limit = (double)query->options[OPTION_LIMIT] * query_item_width(query);
+    const double of_limit = limit > 0 ? (double)relay->listed / limit : 0;
+    const double done = of_limit > of_range ? of_limit : of_range;
+    progress_bar_span(done < 1 ? done : 1, done < 1 ? done : 1);
+}
+
+// Holds back what follows the last whole number, so that a cut leaves no part of one in the output.
+static bool pass_on(struct relay *relay, const char *bytes, const size_t size) {
+    const enum format format = command_format(relay->command);
+    size_t whole = size;
+    if (format == FORMAT_BINARY) {
+        const size_t extra = (relay->held_size + size) % sizeof(uint64_t);
+        whole = size > extra ? size - extra : 0;
+    } else {
+        const char *mark = memrchr(bytes, format == FORMAT_JSON ? ',' : '\n', size);
+        whole = mark ? (size_t)(mark - bytes) + (format != FORMAT_JSON) : 0;
+    }
+    if (whole > 0) {
+        output_bytes(relay->held, relay->held_size);
+        output_bytes(bytes, whole);
+        relay->held_size = 0;
+    }
+    // Draws come in no order.
+    if (whole >= sizeof(uint64_t) && option_fits(OPTION_LIMIT, relay->command->query.kind) &&
+        progress_bar_is_attached()) {
+        note_progress(relay, (struct span){bytes, bytes + whole});
+    }
+    if (size - whole > sizeof relay->held - relay->held_size) {
+        return complain("malformed reply: an item is longer than any number");
+    }
+    memcpy(relay->held + relay->held_size, bytes + whole, size - whole);
+    relay->held_size += size - whole;
+    return output_flush();
+}
+
+static bool wants_whole(const struct relay *relay) {
+    return relay->unwraps || !row_of(relay)->takes_range;
+}
+
+// Another server's page must not be printed as an answer.
+static bool is_expected_type(const struct relay *relay, const char *type) {
+    const enum format format = relay->unwraps ? FORMAT_JSON : command_format(relay->command);
+    return format == FORMAT_JSON     ? strstr(type, "json") || strstr(type, "event-stream")
+           : format == FORMAT_TEXT   ? strstr(type, "text/plain") != NULL
+           : format == FORMAT_BINARY ? strstr(type, "octet-stream") != NULL
+                                     : strstr(type, "html") == NULL;
+}
+
+static bool on_reply(void *context, const char *name, const char *bytes, const size_t size) {
+    struct relay *relay = context;
+    const struct span body = {bytes, bytes + size};
+    if (name) {
+        relay->is_typed |= strcmp(name, "content-type") == 0 && is_expected_type(relay, bytes);
+        return true;
+    }
+    relay->is_unknown_shape = relay->is_typed && relay->unwraps && !find_field(relay, body) &&
+                              !memmem(bytes, size, "\"error\":", strlen("\"error\":"));
+    if (!relay->is_typed || relay->is_unknown_shape) {
+        return false;
+    }
+    relay->is_taken = true;
+    return wants_whole(relay) ? relay->take(relay, body) : pass_on(relay, bytes, size);
+}
+
+static primed_status ask_once(struct relay *relay, const char *body, const size_t size) {
+    const struct command *command = relay->command;
+    char *texts[OPTION_KINDS] = {0};
+    const char *options[OPTION_KINDS + 2] = {":whole"};
+    size_t count = wants_whole(relay);
+    bool has_memory = true;
+    for (enum option_kind option = 0; has_memory && option < OPTION_KINDS; option++) {
+        const char *value =
+            option == OPTION_FORMAT && relay->unwraps ? "json" : command->options[option];
+        if (value) {
+            has_memory = asprintf(&texts[option], "%s=%s", PRIMED_OPTIONS[option].name, value) >= 0;
+            options[count++] = texts[option] = has_memory ? texts[option] : NULL;
+        }
+    }
+    relay->is_typed = relay->is_taken = relay->is_unknown_shape = false;
+    primed_status status = PRIMED_CANCELLED;
+    if (has_memory || complain("out of memory")) {
+        status = primed_ask(relay->client, row_of(relay)->name, body ? NULL : command->operands,
+                            options, body, size, on_reply, relay);
+    }
+    for (enum option_kind option = 0; option < OPTION_KINDS; option++) {
+        free(texts[option]);
+    }
+    const bool may_be_empty = query_item_width(&command->query) > 0 && !relay->unwraps;
+    if (has_memory && !relay->is_taken && !relay->is_unknown_shape &&
+        (status == PRIMED_CANCELLED ||
+         (status == PRIMED_OK && !(may_be_empty && relay->is_typed)))) {
+        complain("malformed reply: it is empty, or not in the format that was asked for");
+        return PRIMED_CANCELLED;
+    }
+    return status;
+}
+
+primed_status relay_ask(struct relay *relay, const char *body, const size_t size) {
+    relay->unwraps = progress_bar_is_attached() && command_format(relay->command) == FORMAT_TEXT &&
+                     row_of(relay)->shape != SHAPE_LIST;
+    const primed_status status = ask_once(relay, body, size);
+    if (!relay->is_unknown_shape) {
+        return status;
+    }
+    // An option has given the answer another field, so the text must come from the daemon.
+    relay->unwraps = false;
+    return ask_once(relay, body, size);
+}
+
+static bool take_answer(struct relay *relay, const struct span body) {
+    relay_print(relay, body);
+    return true;
+}
+
+enum exit_code run_query(primed_client *client, const struct command *command) {
+    struct relay relay = {.client = client, .command = command, .take = take_answer};
+    const primed_status status = relay_ask(&relay, NULL, 0);
+    if (status != PRIMED_OK) {
+        return report_failure(client, status);
+    }
+    if (relay.held_size > 0 && command_format(command) != FORMAT_JSON) {
+        complain("malformed reply: it ends inside a number");
+        return EXIT_TROUBLE;
+    }
+    output_bytes(relay.held, relay.held_size);
+    return relay.code;
+}

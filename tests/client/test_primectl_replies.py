@@ -1,0 +1,108 @@
+"""primectl against a server on loopback whose replies are scripted, right or wrong."""
+
+import os
+import pty
+import subprocess
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from support.commands import primectl, running
+from support.daemon import PATIENCE, program
+
+TEXT, JSON, BINARY = "text/plain", "application/json", "application/octet-stream"
+WIDE = str(2**521 - 1).encode()
+
+
+def reply(kind, body, status=200, missing=0):
+    head = f"HTTP/1.1 {status} -\r\nConnection: close\r\nContent-Type: {kind}\r\n"
+    return f"{head}Content-Length: {len(body) + missing}\r\n\r\n".encode() + body
+
+
+@contextmanager
+def serving(*replies):
+    """Gives the URL, and the path and body of each request. The last reply repeats."""
+    seen = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            seen.append((self.path, self.rfile.read(int(self.headers.get("Content-Length", 0)))))
+            self.wfile.write(replies[min(len(seen), len(replies)) - 1])
+
+        do_POST = do_GET
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}", seen
+        finally:
+            server.shutdown()
+
+
+def beside_a_terminal(url, *arguments):
+    screen, terminal = pty.openpty()
+    with running(program("primectl"), "--url", url, *arguments, stderr=terminal) as process:
+        output, _ = process.communicate(timeout=PATIENCE)
+    os.close(screen)
+    os.close(terminal)
+    return subprocess.CompletedProcess(arguments, process.returncode, output)
+
+
+@pytest.mark.parametrize(
+    ("form", "kind", "body", "output"),
+    [
+        ("text", TEXT, b"101\n103\n10", b"101\n103\n"),
+        ("json", JSON, b'{"primes":["101","10', b'{"primes":["101"'),
+        ("binary", BINARY, bytes(range(21)), bytes(range(16))),
+    ],
+)
+def test_a_cut_list_ends_in_a_whole_number(form, kind, body, output):
+    with serving(reply(kind, body, missing=9)) as (url, seen):
+        done = primectl(url, "primes", "100", "200", "--format", form)
+    assert (done.stdout, done.returncode, len(seen)) == (output, 2, 1)
+
+
+@pytest.mark.parametrize("arguments", ["isprime 7", "isprime 7 9", "pi 9 --json", "primes 0 9"])
+@pytest.mark.parametrize("body", [b"", b"<p>true\n<p>true\n"])
+def test_another_servers_page_is_no_answer(arguments, body):
+    with serving(reply("text/html", body)) as (url, _):
+        done = primectl(url, *arguments.split())
+    assert (done.stdout, done.returncode) == (b"", 2)
+    assert b"malformed" in done.stderr
+
+
+@pytest.mark.parametrize("body", [b"", b"true\n", b"true\ntrue", b"true\ntrue\ntrue\n"])
+def test_a_batch_needs_one_result_for_each_number(body):
+    with serving(reply(TEXT, body)) as (url, _):
+        assert primectl(url, "isprime", "2", "3").returncode == 2
+
+
+def test_a_batch_is_asked_for_again_when_cut_and_halved_when_too_large():
+    replies = [
+        reply("text/html", b"", status=413),
+        reply(TEXT, b"7\n", missing=3),
+        reply(TEXT, b"7\n19\n"),
+        reply(TEXT, b"29\nerror: no_such_prime: line 2: '0': none\n"),
+    ]
+    with serving(*replies) as (url, seen):
+        done = primectl(url, "prev", "10", "20", "30", "0")
+    assert done.stdout == b"7\n19\n29\nerror: no_such_prime: line 4: '0': none\n"
+    assert done.returncode == 1
+    assert [body for _, body in seen[1:]] == [b"10\n20\n", b"10\n20\n", b"30\n0\n"]
+
+
+def test_a_wide_answer_is_printed_whole():
+    with serving(reply(TEXT, WIDE + b"\n")) as (url, _):
+        assert primectl(url, "next", "7").stdout == WIDE + b"\n"
+    with serving(reply(JSON, b'{"n":"7","prime":"%s","proven":false}\n' % WIDE)) as (url, _):
+        assert beside_a_terminal(url, "next", "7").stdout == WIDE + b"\n"
+
+
+def test_the_text_of_an_unknown_shape_comes_from_the_daemon():
+    replies = reply(JSON, b'{"n":"7","primes":["11","13"]}\n'), reply(TEXT, b"11\n13\n")
+    with serving(*replies) as (url, seen):
+        done = beside_a_terminal(url, "next", "7")
+    assert (done.stdout, done.returncode) == (b"11\n13\n", 0)
+    assert [path for path, _ in seen] == ["/next/7?format=json", "/next/7?format=text"]
