@@ -40,7 +40,7 @@ def test_a_tree_that_follows_the_design_passes(check):
     layers = ["", "http/", "jobs/", "query/batch/", "query/solvers/", "query/plan/", "query/"]
     daemon = [f"daemon/{layer}a.h" for layer in [*layers, "engine/"]]
     files = chain(*daemon, "kernels/backend.h", "kernels/host/a.h", "kernels/math/a.h")
-    files |= chain("daemon/http/b.c", "daemon/web/a.h")
+    files |= chain("daemon/http/b.c", "daemon/web/a.h", "daemon/api/c.h")
     files |= chain("daemon/http/c.c", "daemon/query/plan/b.h", "daemon/api/b.h")
     files |= chain(
         "daemon/main.c", "kernels/cpu/a.h", "kernels/cpu/sieve/a.h", "kernels/formula/a.h"
@@ -81,6 +81,7 @@ def test_a_quoted_include_is_a_path_from_the_root(check, name):
         ("daemon/http", "daemon"),
         ("daemon/jobs", "daemon/http"),
         ("daemon/jobs", "daemon/web"),
+        ("daemon/web", "daemon/http"),
         ("daemon/query/batch", "daemon/jobs"),
         ("daemon/query/solvers", "daemon/query/batch"),
         ("daemon/query/plan", "daemon/query/solvers"),
