@@ -4,17 +4,17 @@ if(NOT PRIMED_DAEMON)
   return()
 endif()
 
-add_subdirectory(cache)
-add_subdirectory(jobs)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
+add_subdirectory(engine)
 add_subdirectory(query)
+add_subdirectory(jobs)
 add_subdirectory(web)
 add_subdirectory(http)
 
 pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET GLOBAL libsystemd)
-add_library(primed_daemon STATIC flags.c listeners.c log.c service.c startup.c)
+add_library(primed_daemon STATIC flags.c listeners.c log.c self_test.c service.c startup.c)
 target_link_libraries(primed_daemon
-  PUBLIC primed_query primed_jobs
-  PRIVATE primed_http primed_api PkgConfig::SYSTEMD Threads::Threads)
+  PUBLIC primed_http PRIVATE PkgConfig::SYSTEMD)
 
 add_executable(primed main.c)
 target_link_libraries(primed PRIVATE primed_daemon primed_cpu)

@@ -91,16 +91,13 @@ static uint32_t fit_connections(const uint64_t wanted) {
 static bool open_server(struct service *service) {
     const struct flags *flags = &service->flags;
     const struct server_config config = {
-        .engine = service->startup.engine,
-        .scheduler = service->startup.scheduler,
+        .resources = &service->startup.resources,
         .listeners = service->listeners.sockets,
         .listener_count = service->listeners.count,
         .threads = (uint32_t)flags->threads,
         .token = flags->token_file == NULL ? NULL : service->token,
         .max_connections = fit_connections(flags->max_connections),
-        .max_streams = (uint32_t)flags->max_streams,
-        .batch_memory_bytes = flags->batch_memory_bytes,
-        .compute_seconds = flags->timeout,
+
         .request_seconds = flags->request_timeout,
         .idle_seconds = flags->idle_timeout,
     };
@@ -116,8 +113,8 @@ static bool open_server(struct service *service) {
 // The longest that the back end, a worker or a loop has now gone without moving.
 static double stalled_seconds(const struct service *service) {
     struct scheduler_stats queue;
-    scheduler_describe(service->startup.scheduler, &queue);
-    const double call = engine_call_seconds(service->startup.engine);
+    scheduler_describe(service->startup.resources.scheduler, &queue);
+    const double call = engine_call_seconds(service->startup.resources.engine);
     const double loop = server_silent_seconds(service->server);
     const double longer = call > loop ? call : loop;
     return longer > queue.longest_running_seconds ? longer : queue.longest_running_seconds;
@@ -143,7 +140,7 @@ static bool supervise(struct service *service) {
             ready = true;
             sd_notify(false, "READY=1\nSTATUS=Serving");
         }
-        if (engine_lost(service->startup.engine)) {
+        if (service->startup.resources.engine->lost) {
             log_line(LOG_ERR, "the back end is lost, and only a new process can recover it");
             return false;
         }
@@ -190,7 +187,7 @@ static bool stop_server(const struct service *service, const bool failed) {
 
 static void *close_all(void *argument) {
     struct service *service = argument;
-    // Jobs give their memory back to the server as they close, so it goes last.
+
     startup_close(&service->startup);
     if (service->server != NULL) {
         server_close(service->server);

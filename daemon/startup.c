@@ -2,7 +2,8 @@
 #include "daemon/startup.h"
 
 #include "daemon/log.h"
-#include "daemon/query/self_test.h"
+#include "daemon/query/solvers/warmup.h"
+#include "daemon/self_test.h"
 #include "kernels/math/monotonic.h"
 
 #include <inttypes.h>
@@ -69,9 +70,11 @@ static bool open_all(struct startup *startup) {
                                                .long_workers = LONG_WORKERS,
                                                .capacity = (uint32_t)flags->max_jobs,
                                                .timeout_seconds = flags->timeout};
-    char error[ANSWER_DETAIL_SIZE] = "cannot start the workers: raise the limit on threads";
-    if ((startup->engine = engine_open(startup->backend, &engine, error)) == NULL ||
-        (startup->scheduler = scheduler_open(&scheduler)) == NULL) {
+    startup->resources.batch_memory.capacity = flags->batch_memory_bytes;
+    startup->resources.streams.capacity = flags->max_streams;
+    char error[PROBLEM_DETAIL_SIZE] = "cannot start the workers: raise the limit on threads";
+    if ((startup->resources.engine = engine_open(startup->backend, &engine, error)) == NULL ||
+        (startup->resources.scheduler = scheduler_open(&scheduler)) == NULL) {
         log_line(LOG_ERR, "%s", error);
         return false;
     }
@@ -80,13 +83,14 @@ static bool open_all(struct startup *startup) {
 
 static void report_ready(struct engine *engine, const double seconds) {
     const double mebibyte = 1 << 20;
-    struct engine_stats stats;
-    engine_describe(engine, &stats);
+    struct backend_info info;
+    engine->backend->ops->describe(engine->backend, &info);
+    const uint64_t rank_bytes = (engine->pages + 1) * sizeof *engine->ranks;
     log_line(LOG_INFO,
              "ready in %.2f s: limit %" PRIu64 ", memory %.1f MiB in the back end and %.1f MiB "
              "for ranks and cache",
-             seconds, stats.limit, (double)stats.backend.memory_used / mebibyte,
-             (double)(stats.rank_bytes + stats.cache_used_bytes) / mebibyte);
+             seconds, engine->config.limit, (double)info.memory_used / mebibyte,
+             (double)(rank_bytes + cache_usage(engine->cache).used_bytes) / mebibyte);
 }
 
 static void *start(void *argument) {
@@ -99,18 +103,21 @@ static void *start(void *argument) {
         return NULL;
     }
     startup->stage = STARTUP_SIEVING;
-    struct answer outcome;
-    while (engine_start_step(startup->engine, &outcome)) {
+    struct engine *engine = startup->resources.engine;
+    struct warmup warmup = {0};
+    while (warmup_step(&warmup, engine)) {
         if (startup->cancelled) {
+            solver_cancel_task(&warmup.solver);
             return NULL;
         }
     }
-    if (outcome.status == ANSWER_OK) {
-        report_ready(startup->engine, monotonic_seconds() - began);
+    if (engine->ready) {
+        scheduler_wake_all(startup->resources.scheduler);
+        report_ready(engine, monotonic_seconds() - began);
     } else {
-        log_line(LOG_ERR, "cannot start: %s", outcome.detail);
+        log_line(LOG_ERR, "cannot start: %s", warmup.solver.problem.detail);
     }
-    startup->stage = outcome.status == ANSWER_OK ? STARTUP_READY : STARTUP_FAILED;
+    startup->stage = engine->ready ? STARTUP_READY : STARTUP_FAILED;
     return NULL;
 }
 
@@ -125,12 +132,10 @@ bool startup_begin(struct startup *startup) {
 void startup_close(struct startup *startup) {
     startup->cancelled = true;
     pthread_join(startup->thread, NULL);
-    if (startup->scheduler != NULL) {
-        scheduler_close(startup->scheduler);
+    if (startup->resources.scheduler != NULL) {
+        scheduler_close(startup->resources.scheduler);
     }
-    if (startup->engine != NULL) {
-        engine_close(startup->engine);
-    }
+    engine_close(startup->resources.engine);
     if (startup->backend != NULL) {
         startup->backend->ops->close(startup->backend);
     }

@@ -3,8 +3,7 @@
 #pragma once
 
 #include "daemon/flags.h"
-#include "daemon/jobs/scheduler.h"
-#include "daemon/query/engine.h"
+#include "daemon/jobs/query_job.h"
 
 #include <pthread.h>
 
@@ -23,8 +22,7 @@ struct startup {
     _Atomic bool cancelled;
     // Set unless the stage is STARTUP_OPENING or STARTUP_FAILED.
     struct backend *backend;
-    struct engine *engine;
-    struct scheduler *scheduler;
+    struct job_resources resources;
 };
 
 // The struct has its flags and openers, and is otherwise zero. Failures are logged.

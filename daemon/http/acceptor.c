@@ -2,8 +2,6 @@
 // waiting client be told so, where it would otherwise hang in the backlog.
 #include "daemon/http/acceptor.h"
 
-#include "daemon/http/refusal.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -41,10 +39,9 @@ static struct loop *choose_loop(struct acceptor *acceptor) {
 }
 
 static void turn_away_backlog(struct acceptor *acceptor, const int listener) {
-    struct http_problem problem;
-    http_problem_set(
-        &problem, PROBLEM_BUSY,
-        "the daemon has run out of file descriptors: try again, or raise its ulimit -n");
+    struct problem problem;
+    problem_set(&problem, PROBLEM_BUSY,
+                "the daemon has run out of file descriptors: try again, or raise its ulimit -n");
     if (acceptor->spare >= 0) {
         close(acceptor->spare);
     }
@@ -52,7 +49,7 @@ static void turn_away_backlog(struct acceptor *acceptor, const int listener) {
     for (uint32_t i = 0;
          i < MAX_ACCEPTS_A_TURN && (socket = accept4(listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;
          i++) {
-        refusal_send(socket, &problem);
+        refusal_send(socket, &problem, NULL);
         refusal_discard_input(socket);
         close(socket);
     }

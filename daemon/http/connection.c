@@ -1,15 +1,31 @@
-// Admission of connections, and the bookkeeping of their phases.
+// Each phase names what the connection waits for. Deadlines count from the start of a phase, not
+// from the last byte, so trickling gains nothing.
+//
+//     admit --> IDLE --> (REQUEST_LINE) --> HEADERS --> BODY --slow--> JOB
+//                ^                                       |quick         | |
+//                |                                       v        whole | | streamed
+//                |<--------------- sent -------------- READER <---------' |
+//                '<--------------- sent ----------------------------------'
+//
+// A refusal, a deadline, an eviction or the client leads from any of them to CLOSE.
 #include "daemon/http/connection.h"
 
-#include "daemon/http/deadlines.h"
-#include "daemon/http/refusal.h"
-#include "kernels/math/monotonic.h"
-
+#include <math.h>
 #include <netinet/tcp.h>
 #include <stdlib.h>
+#include <sys/random.h>
 #include <unistd.h>
 
-void connection_enter(struct connection *connection, const enum phase phase, const double now) {
+#include "daemon/http/documents.h"
+#include "daemon/http/exchange.h"
+#include "daemon/http/reply.h"
+#include "daemon/jobs/batch_stream.h"
+#include "daemon/jobs/stream.h"
+#include "daemon/query/solvers/dispatch.h"
+#include "kernels/math/monotonic.h"
+
+static void connection_enter(struct connection *connection, const enum phase phase,
+                             const double now) {
     if (connection->phase == PHASE_CLOSE) {
         return;
     }
@@ -38,29 +54,29 @@ void connection_notify(void *loop, struct MHD_Connection *http, void **context,
     const int socket = MHD_get_connection_info(http, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     *context = connection = calloc(1, sizeof *connection);
     if (connection == NULL) {
-        struct http_problem problem;
-        http_problem_set_no_memory(&problem);
-        refusal_send(socket, &problem);
+        struct problem problem;
+        problem_set_no_memory(&problem);
+        refusal_send(socket, &problem, NULL);
         shutdown(socket, SHUT_RDWR);
         return;
     }
     connection->loop = loop;
     connection->http = http;
     connection->socket = socket;
-    connection->upload.allowance = &connection->loop->server->batch_memory;
+
     connection->loop->connections++;
     list_init(&connection->link);
     connection_enter(connection, PHASE_IDLE, monotonic_seconds());
 }
 
 void connection_admit(struct loop *loop, const int socket) {
-    const uint32_t most = loop->server->config.max_connections;
-    if (server_connections(loop->server) >= most && connections_evict(loop, 1) == 0) {
-        struct http_problem problem;
-        http_problem_set(&problem, PROBLEM_BUSY,
-                         "all %u connections are in use: try again, or raise --max-connections",
-                         most);
-        refusal_send_and_linger(loop, socket, &problem);
+    const uint32_t max = loop->server->config.max_connections;
+    if (server_connections(loop->server) >= max && connections_evict(loop, 1) == 0) {
+        struct problem problem;
+        problem_set(&problem, PROBLEM_BUSY,
+                    "all %u connections are in use: try again, or raise --max-connections", max);
+        refusal_send(socket, &problem, NULL);
+        lingerers_add(&loop->lingerers, socket);
         counter_add(&loop->counters.connections_refused, 1);
         close(socket);
         return;
@@ -73,12 +89,337 @@ void connection_admit(struct loop *loop, const int socket) {
     MHD_add_connection(loop->daemon, socket, &address, sizeof address);
 }
 
-bool problem_set_stopping(struct http_problem *problem, const struct server *server) {
-    if (server->state == SERVER_FAILING) {
-        return http_problem_set(
-            problem, PROBLEM_BACKEND_FAILED,
-            "the back end has failed, and the daemon is exiting to be restarted: "
-            "try again shortly");
+static const double EVICTABLE_AFTER_SECONDS = 1;
+static const double DRAIN_GRACE_SECONDS = 0.2;       // for a request that is already on its way
+static const double SLOWEST_UPLOAD_RATE = 64 * 1024; // each such count of bytes earns a second
+static const double FIRST_PROBE_SECONDS = 0.25, RAREST_PROBE_SECONDS = 4;
+
+static bool is_sending_request(const struct connection *connection) {
+    return connection->phase >= PHASE_REQUEST_LINE && connection->phase <= PHASE_BODY;
+}
+
+// A client in mid-request hears the connection's problem. The shutdown makes libmicrohttpd close.
+static void hang_up(struct connection *connection) {
+    if (is_sending_request(connection)) {
+        refusal_send(connection->socket, &connection->problem, &connection->request);
     }
-    return http_problem_set(problem, PROBLEM_BUSY, "the daemon is stopping: try again shortly");
+    shutdown(connection->socket, SHUT_RDWR);
+    connection_enter(connection, PHASE_CLOSE, 0);
+}
+
+// Time in this phase, less what an upload has earned.
+static double seconds_waited(const struct connection *connection, const double now) {
+    return now - connection->phase_began - (double)connection->body_bytes / SLOWEST_UPLOAD_RATE;
+}
+
+// Whether bytes have come since the connection fell idle, which only TCP can tell. `now` was read
+// earlier, so that a delay on the way here cannot make an idle client look like this.
+static bool is_trickling(const struct connection *connection, const double now) {
+    const double clock_error = 0.05;
+    struct tcp_info info = {0};
+    socklen_t size = sizeof info;
+    return getsockopt(connection->socket, IPPROTO_TCP, TCP_INFO, &info, &size) == 0 &&
+           info.tcpi_last_data_recv > 0 &&
+           info.tcpi_last_data_recv * 1e-3 + clock_error < now - connection->phase_began;
+}
+
+// Asks the kernel, ever more rarely, what libmicrohttpd does not report: a request line that has
+// begun, and an end of input that came together with the last bytes. True after such an end.
+static bool probe(struct connection *connection, const double now) {
+    const double pause =
+        fmin(connection->probed_at - connection->phase_began, RAREST_PROBE_SECONDS);
+    if (connection->phase == PHASE_READER ||
+        now - connection->probed_at < fmax(pause, FIRST_PROBE_SECONDS)) {
+        return false;
+    }
+    connection->probed_at = now;
+    char next;
+    if (recv(connection->socket, &next, 1, MSG_PEEK | MSG_DONTWAIT) == 0) {
+        return true;
+    }
+    if (connection->phase == PHASE_IDLE && is_trickling(connection, now)) {
+        connection_enter(connection, PHASE_REQUEST_LINE, now);
+    }
+    return false;
+}
+
+static bool is_overdue(struct connection *connection, const double now) {
+    const struct server *server = connection->loop->server;
+    if (probe(connection, now)) {
+        return !problem_set(&connection->problem, PROBLEM_INVALID_REQUEST,
+                            "the connection was closed in the middle of the request");
+    }
+    const double waited = seconds_waited(connection, now);
+    if (server->state >= SERVER_ABORTING) {
+        const bool may_finish = connection->phase == PHASE_READER && waited < LAST_REPLY_SECONDS;
+        return !may_finish && !problem_set_stopping(&connection->problem, server);
+    }
+    if (!is_sending_request(connection)) {
+        const bool drains = server->state == SERVER_DRAINING && connection->phase == PHASE_IDLE;
+        return waited > (drains ? DRAIN_GRACE_SECONDS : server->config.idle_seconds);
+    }
+    if (waited <= server->config.request_seconds) {
+        return false;
+    }
+    problem_set(&connection->problem, PROBLEM_TIMEOUT,
+                "the request did not arrive within %g s: send it faster, or raise "
+                "--request-timeout",
+                server->config.request_seconds);
+    connection->problem.status = MHD_HTTP_REQUEST_TIMEOUT;
+    return true;
+}
+
+void connections_sweep(struct loop *loop) {
+    const double now = monotonic_seconds();
+    for (struct list *link = loop->quiet.next; link != &loop->quiet;) {
+        struct connection *connection = container_of(link, struct connection, link);
+        link = link->next;
+        if (is_overdue(connection, now)) {
+            hang_up(connection);
+        }
+    }
+}
+
+uint32_t connections_evict(struct loop *loop, const uint32_t max) {
+    const double now = monotonic_seconds();
+    uint32_t count = 0;
+    for (struct list *link = loop->quiet.next; link != &loop->quiet && count < max;) {
+        struct connection *connection = container_of(link, struct connection, link);
+        link = link->next;
+        if (now - connection->phase_began < EVICTABLE_AFTER_SECONDS) {
+            break;
+        }
+        if (seconds_waited(connection, now) >= EVICTABLE_AFTER_SECONDS) {
+            problem_set(&connection->problem, PROBLEM_BUSY,
+                        "connections ran short, and this one was the slowest: try again");
+            hang_up(connection);
+            count++;
+        }
+    }
+    counter_add(&loop->counters.connections_evicted, count);
+    return count;
+}
+
+// libmicrohttpd's pool also holds an entry for each field, a copy of the cookies and our headers.
+enum { MAX_HEADER_BYTES = 7 << 10, MAX_FIELDS = 100, MAX_OPTIONS = 32 };
+
+static bool is_short_enough(const char *target, const size_t length) {
+    size_t options = 1;
+    for (; (target = strchr(target, '&')) != NULL; target++) {
+        options++;
+    }
+    return length <= MAX_TARGET_BYTES && options <= MAX_OPTIONS;
+}
+
+void *connection_begin_request(void *loop, const char *target, struct MHD_Connection *http) {
+    (void)loop;
+    struct connection *connection =
+        MHD_get_connection_info(http, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+    if (connection == NULL) {
+        return NULL;
+    }
+    connection->request.route = ROUTE_NONE;
+    connection->request.is_head = false;
+    connection->problem.code = PROBLEM_NONE;
+    connection->source = SOURCES;
+    connection->request_began = monotonic_seconds();
+    connection_enter(connection, PHASE_HEADERS, connection->request_began);
+    const size_t length = strlen(target);
+    if (is_short_enough(target, length)) {
+        memcpy(connection->target, target, length + 1);
+        return connection;
+    }
+    // Now, because version 0.9.75 falls silent when the options fill its pool.
+    problem_set(&connection->problem, PROBLEM_TOO_LARGE,
+                "a URL has at most %d bytes and %d options: POST many numbers as a batch",
+                MAX_TARGET_BYTES, MAX_OPTIONS);
+    connection->problem.status = MHD_HTTP_URI_TOO_LONG;
+    refusal_send(connection->socket, &connection->problem, NULL);
+    return connection;
+}
+
+static const char *header(const struct connection *connection, const char *name) {
+    return MHD_lookup_connection_value(connection->http, MHD_HEADER_KIND, name);
+}
+
+// With its pool nearly full, libmicrohttpd would close the connection without a word.
+static void check_header_size(struct connection *connection) {
+    struct MHD_Connection *http = connection->http;
+    if (MHD_get_connection_info(http, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)->header_size >
+            MAX_HEADER_BYTES ||
+        MHD_get_connection_values(http, MHD_HEADER_KIND | MHD_COOKIE_KIND, NULL, NULL) >
+            MAX_FIELDS) {
+        problem_set(&connection->problem, PROBLEM_TOO_LARGE,
+                    "the headers have at most %d bytes, and %d fields and cookies: send fewer",
+                    MAX_HEADER_BYTES, MAX_FIELDS);
+        connection->problem.status = MHD_HTTP_REQUEST_HEADER_FIELDS_TOO_LARGE;
+    }
+}
+
+// It overrides any other problem, so that a stranger learns nothing.
+static void check_token(struct connection *connection) {
+    const char *token = connection->loop->server->config.token;
+    const enum route route = connection->request.route;
+    if (token != NULL && route != ROUTE_PAGE && route != ROUTE_HEALTH && route != ROUTE_READINESS &&
+        !bearer_matches(header(connection, MHD_HTTP_HEADER_AUTHORIZATION), token)) {
+        problem_set(&connection->problem, PROBLEM_UNAUTHORIZED,
+                    "the token is missing or wrong: send the header 'Authorization: Bearer TOKEN'");
+    }
+}
+
+// Compressed bytes would be read as rows, and some of them could pass for numbers.
+static bool check_encoding(struct connection *connection) {
+    const char *encoding = header(connection, MHD_HTTP_HEADER_CONTENT_ENCODING);
+    return encoding == NULL ||
+           (strcasestr(encoding, "zip") == NULL && strcasecmp(encoding, "deflate") != 0 &&
+            strcasecmp(encoding, "br") != 0 && strcasecmp(encoding, "zstd") != 0) ||
+           problem_set(&connection->problem, PROBLEM_INVALID_REQUEST,
+                       "the body is compressed: send it as it is, without Content-Encoding");
+}
+
+// A reply queued now would end keep-alive, so a problem waits for the next call, unless a body
+// that nobody wants would come first.
+static enum MHD_Result read_headers(struct connection *connection, const char *method) {
+    struct problem *problem = &connection->problem;
+    check_header_size(connection);
+    if (problem->code != PROBLEM_NONE) {
+        return reply_refusal(connection);
+    }
+    request_parse(method, connection->target, header(connection, MHD_HTTP_HEADER_ACCEPT),
+                  &connection->request, problem);
+    check_token(connection);
+    if (problem->code == PROBLEM_NONE && !connection->request.is_batch) {
+        return MHD_YES;
+    }
+    const char *announced = header(connection, MHD_HTTP_HEADER_CONTENT_LENGTH);
+    const uint64_t length = announced == NULL ? 0 : strtoull(announced, NULL, 10);
+    if (problem->code == PROBLEM_NONE && check_encoding(connection)) {
+        connection->batch = batch_stream_open(connection->loop->server->config.resources,
+                                              &connection->request.query,
+                                              connection->request.format, length, problem);
+    }
+    return problem->code != PROBLEM_NONE && length > 0 ? reply_refusal(connection) : MHD_YES;
+}
+
+static enum MHD_Result read_body(struct connection *connection, const char *bytes, size_t *length) {
+    struct problem *problem = &connection->problem;
+    if (problem->code == PROBLEM_NONE && !connection->request.is_batch) {
+        problem_set(problem, PROBLEM_INVALID_REQUEST, "only a POST may have a body");
+    }
+    if (problem->code != PROBLEM_NONE ||
+        !batch_stream_append(connection->batch, bytes, *length, problem)) {
+        return reply_refusal(connection);
+    }
+    connection->body_bytes += *length;
+    *length = 0;
+    return MHD_YES;
+}
+
+static enum MHD_Result reply_at_once(struct connection *connection, struct solver *solver) {
+    const struct request *request = &connection->request;
+    solver_close(solver);
+    if (solver->problem.code != PROBLEM_NONE) {
+        connection->problem = solver->problem;
+        return reply_problem(connection);
+    }
+    char body[sizeof EVENT_RESULT + RENDER_ANSWER_BYTES];
+    char *end = request->wants_events ? render_word(body, EVENT_RESULT) : body;
+    end = render_answer(end, &request->query, request->format, &solver->answer);
+    end = render_word(end, request->wants_events ? "\n\n" : "\n");
+    connection->source = solver->answer.source;
+    return reply_answer(connection, body, (size_t)(end - body));
+}
+
+// Draws one for a query that takes a seed and has none.
+static bool ensure_seed(struct query *query, struct problem *problem) {
+    uint64_t seed = 0;
+    if (!option_fits(OPTION_SEED, query->kind) || query_has(query, OPTION_SEED)) {
+        return true;
+    }
+    const bool drawn = getrandom(&seed, sizeof seed, GRND_NONBLOCK) == sizeof seed;
+    query_set(query, OPTION_SEED, seed);
+    return drawn || problem_set(problem, PROBLEM_BUSY, "the system gave no seed: pass seed=N");
+}
+
+static enum MHD_Result respond(struct connection *connection, const char *version) {
+    connection->body_bytes = 0; // an upload earns no time for reading the reply
+    struct job_resources *resources = connection->loop->server->config.resources;
+    struct request *request = &connection->request;
+    if (connection->problem.code != PROBLEM_NONE) {
+        return reply_problem(connection);
+    }
+    if (!request_is_query(request)) {
+        return documents_reply(connection);
+    }
+    if (!ensure_seed(&request->query, &connection->problem)) {
+        return reply_problem(connection);
+    }
+    struct query_job *job = connection->batch;
+    connection->batch = NULL;
+    if (job == NULL) {
+        struct solver solver;
+        solver_open(&solver, resources->engine, &request->query);
+        if (solver_answer_now(&solver)) {
+            return reply_at_once(connection, &solver);
+        }
+        job = PRIMED_QUERIES[request->query.kind].shape == SHAPE_LIST
+                  ? list_stream_open(resources, &solver, request->format)
+                  : answer_job_open(resources, &solver);
+        if (job == NULL) {
+            solver_fail_memory(&solver);
+            return reply_at_once(connection, &solver);
+        }
+    }
+    return exchange_begin(connection, job, strcmp(version, MHD_HTTP_VERSION_1_0) != 0);
+}
+
+enum MHD_Result connection_serve(void *loop, struct MHD_Connection *http, const char *url,
+                                 const char *method, const char *version, const char *upload,
+                                 size_t *upload_length, void **context) {
+    (void)loop, (void)http, (void)url;
+    struct connection *connection = *context;
+    if (connection == NULL) {
+        return MHD_NO;
+    }
+    enum MHD_Result result = MHD_NO;
+    if (connection->phase == PHASE_HEADERS) {
+        connection_enter(connection, PHASE_BODY, connection->request_began);
+        result = read_headers(connection, method);
+    } else if (connection->phase == PHASE_BODY && *upload_length > 0) {
+        result = read_body(connection, upload, upload_length);
+    } else if (connection->phase == PHASE_BODY || connection->phase == PHASE_JOB) {
+        const bool is_prompt = connection->phase == PHASE_BODY && !connection->request.is_batch;
+        result = connection->phase == PHASE_JOB ? exchange_continue(connection)
+                                                : respond(connection, version);
+        connection_enter(connection, connection->exchange != NULL ? PHASE_JOB : PHASE_READER,
+                         is_prompt ? connection->request_began : monotonic_seconds());
+    }
+    if (result == MHD_NO) {
+        connection_enter(connection, PHASE_CLOSE, 0);
+    }
+    return result;
+}
+
+void connection_end_request(void *loop, struct MHD_Connection *http, void **context,
+                            const enum MHD_RequestTerminationCode reason) {
+    (void)loop, (void)http;
+    struct connection *connection = *context;
+    if (connection == NULL) {
+        return;
+    }
+    *context = NULL;
+
+    exchange_end(connection);
+    if (connection->batch != NULL) {
+        connection->batch->job.type->close(&connection->batch->job);
+        connection->batch = NULL;
+    }
+    connection->body_bytes = 0;
+    const enum problem_code code = connection->problem.code;
+    const bool cancelled = code == PROBLEM_NONE && reason != MHD_REQUEST_TERMINATED_COMPLETED_OK;
+    const double now = monotonic_seconds();
+    counters_record(&connection->loop->counters, connection->request.route,
+                    cancelled ? (uint32_t)OUTCOME_CANCELLED : code, connection->source,
+                    now - connection->request_began);
+    connection_enter(connection, PHASE_IDLE, now);
 }

@@ -1,47 +1,31 @@
-// A client's connection and its one request in flight.
+// A client's connection, from its admission through each of its requests to its close.
 #pragma once
 
 #include "daemon/http/loop.h"
-#include "daemon/http/request.h"
-#include "daemon/http/upload.h"
-
-// What the connection waits for.
-enum phase {
-    PHASE_IDLE,
-    PHASE_REQUEST_LINE, // skipped unless a sweep finds the line half sent
-    PHASE_HEADERS,
-    PHASE_BODY,
-    PHASE_JOB,    // the exchange keeps the time
-    PHASE_READER, // libmicrohttpd is sending the reply
-    PHASE_CLOSE,  // the socket has been shut down
-};
-
-struct connection {
-    struct loop *loop;
-    struct MHD_Connection *http;
-    int socket;
-    enum phase phase;
-    double phase_began, probed_at;
-    struct list link; // in the loop's quiet connections, except in PHASE_JOB and PHASE_CLOSE
-
-    double request_began;
-    struct request request;
-    enum answer_source source; // SOURCE_KINDS if nothing answered
-    struct exchange *exchange;
-    struct reply_slot *slot; // that holds the reply, or NULL
-    struct upload upload;
-    struct http_problem problem;
-    char target[REQUEST_MAX_TARGET_BYTES + 1];
-};
 
 // Gives a new socket to libmicrohttpd, or refuses and closes it.
 void connection_admit(struct loop *loop, int socket);
 
-// libmicrohttpd's MHD_NotifyConnectionCallback.
+// Closes connections whose time is up.
+void connections_sweep(struct loop *loop);
+
+// Closes up to `most` of those that have idled or trickled longest, and returns how many.
+uint32_t connections_evict(struct loop *loop, uint32_t most);
+
+// The rest are libmicrohttpd's callbacks. Their context is the struct connection.
+
+// As it opens and closes: MHD_OPTION_NOTIFY_CONNECTION.
 void connection_notify(void *loop, struct MHD_Connection *http, void **context,
                        enum MHD_ConnectionNotificationCode code);
 
-void connection_enter(struct connection *connection, enum phase phase, double now);
+// After the request line: MHD_OPTION_URI_LOG_CALLBACK, the one place that sees the raw target.
+void *connection_begin_request(void *loop, const char *target, struct MHD_Connection *http);
 
-// The 503 for a request that a stopping server will not finish.
-bool problem_set_stopping(struct http_problem *problem, const struct server *server);
+// After the headers, for each part of the body, at its end, and after each resume.
+enum MHD_Result connection_serve(void *loop, struct MHD_Connection *http, const char *url,
+                                 const char *method, const char *version, const char *upload,
+                                 size_t *upload_length, void **context);
+
+// However the request ends: MHD_OPTION_NOTIFY_COMPLETED.
+void connection_end_request(void *loop, struct MHD_Connection *http, void **context,
+                            enum MHD_RequestTerminationCode reason);

@@ -2,10 +2,10 @@
 // cache line; /metrics adds the loops up.
 #pragma once
 
-#include "daemon/http/problem.h"
-#include "daemon/http/routes.h"
-
 #include <stdatomic.h>
+
+#include "daemon/api/answer.h"
+#include "daemon/http/request.h"
 
 enum {
     LATENCY_BUCKETS = 9,               // up to 10 us, 100 us, ... 100 s, and longer
@@ -20,10 +20,10 @@ struct latencies {
     counter_t nanoseconds;
 };
 
-// The extra route is for requests that name none, and the extra source for replies without one.
+// The extra source is for replies without one.
 struct counters {
-    counter_t outcomes[ROUTE_COUNT + 1][OUTCOME_KINDS];
-    struct latencies latencies[ROUTE_COUNT + 1][SOURCE_KINDS + 1];
+    counter_t outcomes[ROUTES][OUTCOME_KINDS];
+    struct latencies latencies[ROUTES][SOURCES + 1];
     counter_t connections_refused, connections_evicted;
 };
 
@@ -32,16 +32,16 @@ static inline void counter_add(counter_t *counter, const uint64_t amount) {
     atomic_store_explicit(counter, before + amount, memory_order_relaxed);
 }
 
-static inline void counters_record(struct counters *counters, const struct route *route,
-                                   const uint32_t outcome, const enum answer_source source,
+static inline void counters_record(struct counters *counters, const enum route route,
+                                   const uint32_t outcome, const enum source source,
                                    const double seconds) {
-    const size_t index = route == NULL ? ROUTE_COUNT : (size_t)(route - ROUTES);
+
     const uint64_t nanoseconds = (uint64_t)(seconds * 1e9);
     size_t bucket = 0;
     for (uint64_t bound = 10000; bucket < LATENCY_BUCKETS - 1 && nanoseconds > bound; bound *= 10) {
         bucket++;
     }
-    counter_add(&counters->outcomes[index][outcome], 1);
-    counter_add(&counters->latencies[index][source].buckets[bucket], 1);
-    counter_add(&counters->latencies[index][source].nanoseconds, nanoseconds);
+    counter_add(&counters->outcomes[route][outcome], 1);
+    counter_add(&counters->latencies[route][source].buckets[bucket], 1);
+    counter_add(&counters->latencies[route][source].nanoseconds, nanoseconds);
 }

@@ -1,17 +1,30 @@
-// One HTTP thread: a libuv loop that drives its own libmicrohttpd daemon. Also the state that the
-// loops share.
+// One HTTP thread: a libuv loop that drives its own libmicrohttpd daemon. Here too is the state
+// that the rest of this folder works on: what the loops share, and each loop's connections.
 #pragma once
-
-#include "daemon/http/allowance.h"
-#include "daemon/http/counters.h"
-#include "daemon/http/reply_slots.h"
-#include "daemon/http/server.h"
 
 #include <microhttpd.h>
 #include <pthread.h>
-#include <uv.h>
 
-enum { LOOP_MAX_ARRIVALS = 32 };
+#include "daemon/http/counters.h"
+#include "daemon/http/refusal.h"
+#include "daemon/jobs/query_job.h"
+
+enum { SERVER_MAX_LISTENERS = 16, LOOP_MAX_ARRIVALS = 32 };
+
+struct server_config {
+    struct job_resources *resources;
+    const int *listeners; // listening sockets, which become the server's to close
+    uint32_t listener_count;
+    uint32_t threads;
+    const char *token; // NULL if none is needed; it outlives the server
+    uint32_t max_connections;
+
+    double request_seconds; // to send a request, from its first line
+    double idle_seconds;    // to begin a request, or to read more of a reply
+};
+
+// What an abort allows for sending the replies that it causes.
+#define LAST_REPLY_SECONDS 0.05
 
 enum server_state { SERVER_SERVING, SERVER_DRAINING, SERVER_ABORTING, SERVER_FAILING };
 
@@ -19,7 +32,7 @@ struct server {
     struct server_config config;
     double opened_at;
     _Atomic enum server_state state;
-    struct allowance batch_memory, streams;
+
     struct acceptor *acceptor;
     struct loop *loops;
     uint32_t running_loops;
@@ -37,8 +50,8 @@ struct loop {
 
     struct list quiet;     // connections that wait for their client, the longest first
     struct list exchanges; // requests that wait for a job
-    struct list lingerers;
-    uint32_t lingerer_count, ticks;
+    struct lingerers lingerers;
+    uint32_t ticks;
 
     // What other threads leave, under the lock, before they ring the doorbell.
     pthread_mutex_t lock;
@@ -52,14 +65,36 @@ struct loop {
     _Atomic bool ended;
     _Atomic double ticked_at;
     struct counters counters;
-    struct reply_slots replies;
 };
 
-// The loop is zeroed. False, with errno set, on failure.
-bool loop_start(struct loop *loop, struct server *server);
+// What a connection waits for. connection.c draws how they follow one another.
+enum phase {
+    PHASE_IDLE,
+    PHASE_REQUEST_LINE, // skipped unless a sweep finds the line half sent
+    PHASE_HEADERS,
+    PHASE_BODY,
+    PHASE_JOB,    // the exchange keeps the time
+    PHASE_READER, // libmicrohttpd is sending the reply
+    PHASE_CLOSE,  // the socket has been shut down
+};
 
-// Waits for a draining loop to end, and frees what it holds.
-void loop_join(struct loop *loop);
+struct connection {
+    struct loop *loop;
+    struct MHD_Connection *http;
+    int socket;
+    enum phase phase;
+    double phase_began, probed_at;
+    struct list link; // in the loop's quiet connections, except in PHASE_JOB and PHASE_CLOSE
+
+    double request_began;
+    struct request request;
+    enum source source; // SOURCES if nothing answered
+    struct exchange *exchange;
+    struct query_job *batch; // while its body arrives
+    size_t body_bytes;
+    struct problem problem;
+    char target[MAX_TARGET_BYTES + 1];
+};
 
 // From any thread: has the loop look at the server's state and at what was left for it.
 void loop_ring(struct loop *loop);
@@ -67,7 +102,16 @@ void loop_ring(struct loop *loop);
 // From the acceptor, when there is room: the socket becomes the loop's.
 void loop_deliver(struct loop *loop, int socket);
 
+// Runs libmicrohttpd, and ends the loop once a drain has left it no connection.
+void loop_run_daemon(struct loop *loop);
+
+// Ends the loop.
+void loop_close_handles(struct loop *loop);
+
 // Has libmicrohttpd run soon, as it must after a connection is resumed.
 void loop_schedule(struct loop *loop);
 
 uint32_t server_connections(const struct server *server);
+
+// The 503 for a request that a stopping server will not finish.
+bool problem_set_stopping(struct problem *problem, const struct server *server);

@@ -2,7 +2,7 @@
 // access handler, and returns what that should.
 #pragma once
 
-#include "daemon/http/connection.h"
+#include "daemon/http/loop.h"
 
 #define JSON_CONTENT_TYPE "application/json"
 
@@ -26,6 +26,3 @@ enum MHD_Result reply_open_ended(struct connection *connection, MHD_ContentReade
 // Something about the daemon. The body is copied; NULL means that memory ran out.
 enum MHD_Result reply_document(struct connection *connection, const char *type, const char *body,
                                size_t length);
-
-// Once the loop has no connection left.
-void reply_slots_release(struct reply_slots *replies);

@@ -1,26 +1,42 @@
-// From a request line to a query: pure functions, with no socket and no allocation.
+// From the head of a request to a query or a document: pure functions, with no socket and no
+// allocation.
 #pragma once
 
-#include "daemon/http/problem.h"
-#include "daemon/http/routes.h"
+#include "daemon/api/query.h"
 
-enum { REQUEST_MAX_TARGET_BYTES = 2048 };
+enum { MAX_TARGET_BYTES = 2048 };
 
-enum reply_format { FORMAT_JSON, FORMAT_TEXT, FORMAT_BINARY };
+// The first routes are the kinds of query.
+enum route {
+    ROUTE_PAGE = QUERY_KINDS,
+    ROUTE_HEALTH,
+    ROUTE_READINESS,
+    ROUTE_STATUS,
+    ROUTE_METRICS,
+    ROUTE_OPENAPI,
+    ROUTE_NONE,
+    ROUTES,
+};
 
 struct request {
-    const struct route *route;
+    enum route route;
     struct query query;
-    enum reply_format format;
-    uint32_t given; // the OPTION_BITs in the query string
-    bool wants_events;
-    bool is_head, is_batch;
+    enum format format;
+    bool is_head, is_batch, wants_events;
+    bool is_immutable; // the same URL always gets the same body
 };
+
+static inline bool request_is_query(const struct request *request) {
+    return request->route < ROUTE_PAGE;
+}
+
+// The first segment of its path.
+const char *route_name(enum route route);
 
 // `target` is the raw text of the request line, still percent-encoded; `accept` may be NULL.
 // On failure `request->route` is still set if the path names one.
 bool request_parse(const char *method, const char *target, const char *accept,
-                   struct request *request, struct http_problem *problem);
+                   struct request *request, struct problem *problem);
 
-// Whether the same URL always gets the same body, and may be answered from a store.
-bool request_is_immutable(const struct request *request);
+// Whether an Authorization header, which may be NULL, holds the token, which is not empty.
+bool bearer_matches(const char *header, const char *token);

@@ -1,2 +1,3 @@
-add_library(primed_jobs STATIC scheduler.c)
-target_link_libraries(primed_jobs PRIVATE primed_math Threads::Threads)
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(primed_jobs STATIC ${sources})
+target_link_libraries(primed_jobs PUBLIC primed_query PRIVATE PkgConfig::JANSSON)

@@ -7,6 +7,7 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const double SHORT_JOB_SECONDS = 0.05;
 
@@ -47,7 +48,9 @@ static void retire(struct scheduler *scheduler, struct job *job, uint64_t *outco
 static void tell_watchers(const struct job *job, const enum job_news news) {
     for (struct list *link = job->watchers.next; link != &job->watchers; link = link->next) {
         struct job_watcher *watcher = container_of(link, struct job_watcher, link);
-        watcher->hear(watcher, news);
+        if (watcher->hear != NULL) {
+            watcher->hear(watcher, news);
+        }
     }
 }
 
@@ -94,7 +97,7 @@ static bool long_job_may_run(const struct scheduler *scheduler) {
            scheduler->long_running < scheduler->config.long_workers;
 }
 
-static void *work(void *argument) {
+static void *run_worker(void *argument) {
     struct worker *worker = argument;
     struct scheduler *scheduler = worker->scheduler;
     pthread_mutex_lock(&scheduler->lock);
@@ -122,6 +125,13 @@ static void *work(void *argument) {
     return NULL;
 }
 
+void job_init(struct job *job, const struct job_type *type) {
+    job->type = type;
+    list_init(&job->turn);
+    list_init(&job->admitted);
+    list_init(&job->watchers);
+}
+
 struct scheduler *scheduler_open(const struct scheduler_config *config) {
     struct scheduler *scheduler =
         calloc(1, sizeof *scheduler + config->workers * sizeof(struct worker));
@@ -138,7 +148,7 @@ struct scheduler *scheduler_open(const struct scheduler_config *config) {
     for (; scheduler->started < config->workers; scheduler->started++) {
         struct worker *worker = &scheduler->workers[scheduler->started];
         worker->scheduler = scheduler;
-        if (pthread_create(&worker->thread, NULL, work, worker) != 0) {
+        if (pthread_create(&worker->thread, NULL, run_worker, worker) != 0) {
             scheduler_close(scheduler);
             return NULL;
         }
@@ -160,9 +170,9 @@ void scheduler_close(struct scheduler *scheduler) {
 
 static struct job *find_equal(const struct scheduler *scheduler, const struct job *job) {
     const struct list *head = &scheduler->admitted;
-    for (struct list *link = head->next; job->type->same && link != head; link = link->next) {
+    for (struct list *link = head->next; job->key != NULL && link != head; link = link->next) {
         struct job *other = container_of(link, struct job, admitted);
-        if (other->type == job->type && job->type->same(other, job)) {
+        if (other->key != NULL && strcmp(other->key, job->key) == 0) {
             return other;
         }
     }
@@ -188,9 +198,7 @@ enum admission scheduler_submit(struct scheduler *scheduler, struct job *job,
         scheduler->stats.refused++;
         admission = ADMISSION_REFUSED;
     } else {
-        list_init(&job->turn);
-        list_init(&job->admitted);
-        list_init(&job->watchers);
+
         watch(job, watcher);
         if (!job->type->auxiliary) {
             list_append(&scheduler->admitted, &job->admitted);
@@ -221,12 +229,25 @@ void scheduler_leave(struct scheduler *scheduler, struct job_watcher *watcher) {
     pthread_mutex_unlock(&scheduler->lock);
 }
 
-void scheduler_wake(struct scheduler *scheduler, struct job *job) {
-    pthread_mutex_lock(&scheduler->lock);
+static void wake(struct scheduler *scheduler, struct job *job) {
     job->woken = true;
     if (job->state == JOB_PAUSED) {
         enqueue(scheduler, job);
         pthread_cond_signal(&scheduler->work_waits);
+    }
+}
+
+void scheduler_wake(struct scheduler *scheduler, struct job *job) {
+    pthread_mutex_lock(&scheduler->lock);
+    wake(scheduler, job);
+    pthread_mutex_unlock(&scheduler->lock);
+}
+
+void scheduler_wake_all(struct scheduler *scheduler) {
+    pthread_mutex_lock(&scheduler->lock);
+    for (struct list *link = scheduler->admitted.next; link != &scheduler->admitted;
+         link = link->next) {
+        wake(scheduler, container_of(link, struct job, admitted));
     }
     pthread_mutex_unlock(&scheduler->lock);
 }

@@ -23,16 +23,14 @@ enum job_turn {
 struct job_type {
     enum job_turn (*step)(struct job *job);
     void (*close)(struct job *job);
-    // Whether two jobs of this type must give the same result; NULL if jobs are never shared.
-    // It may run during a step, so it reads only what steps leave alone.
-    bool (*same)(const struct job *a, const struct job *b);
     // Serves a job that was already admitted: it needs no place in the queue and has no deadline.
     bool auxiliary;
 };
 
-// Embed it, zeroed, in the work's own struct.
+// Embed it in a struct of your own.
 struct job {
     const struct job_type *type;
+    const char *key;     // jobs with the same key give the same result; NULL if it is never shared
     _Atomic double done; // from 0 to 1: steps write it and watchers read it
 
     // The scheduler's own.
@@ -45,7 +43,8 @@ struct job {
 enum job_news { JOB_HAS_OUTPUT, JOB_HAS_FINISHED, JOB_HAS_TIMED_OUT };
 
 struct job_watcher {
-    // Called on a worker and under the scheduler's lock, so it only passes the word on.
+    // Called on a worker and under the scheduler's lock, so it only passes the word on. May be
+    // NULL.
     void (*hear)(struct job_watcher *watcher, enum job_news news);
     struct job *job; // set while watching
     struct list link;
@@ -70,6 +69,9 @@ enum admission {
     ADMISSION_REFUSED, // the queue is full; the job is still the caller's
 };
 
+// The job is zeroed.
+void job_init(struct job *job, const struct job_type *type);
+
 // NULL if memory or threads ran out. Workers inherit the caller's scheduling priority.
 struct scheduler *scheduler_open(const struct scheduler_config *config);
 
@@ -85,6 +87,9 @@ void scheduler_leave(struct scheduler *scheduler, struct job_watcher *watcher);
 // Gives a paused job a turn. A wake that comes during a step undoes that step's pause.
 // Harmless in any other state, so long as the job's memory is valid.
 void scheduler_wake(struct scheduler *scheduler, struct job *job);
+
+// The same for every job that holds a place in the queue.
+void scheduler_wake_all(struct scheduler *scheduler);
 
 // From a step: tells the job's watchers JOB_HAS_OUTPUT.
 void scheduler_announce(struct scheduler *scheduler, struct job *job);

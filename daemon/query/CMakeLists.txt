@@ -1,3 +1,3 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(primed_query STATIC ${sources})
-target_link_libraries(primed_query PUBLIC primed_seam PRIVATE primed_cache Threads::Threads)
+target_link_libraries(primed_query PUBLIC primed_api primed_engine)

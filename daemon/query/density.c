@@ -1,7 +1,9 @@
 #include "daemon/query/density.h"
 
-#include <inttypes.h>
 #include <math.h>
+
+#include "kernels/math/primality.h"
+#include "kernels/math/wheel.h"
 
 // li(e^u) for u > 0, by the series of the exponential integral.
 static double logarithmic_integral(const double u) {
@@ -76,16 +78,6 @@ struct count_bounds bound_count(const uint64_t lo, const uint64_t hi) {
     const struct count_bounds before = bound_pi(lo == 0 ? 0 : lo - 1);
     const uint64_t wheel_places = ((hi - lo) / WHEEL + 1) * 8 + WHEEL_PRIMES;
     return (struct count_bounds){
-        max_u64(through.least - min_u64(through.least, before.most), (hi - lo) / LONGEST_PRIME_GAP),
-        min_u64(through.most - min_u64(through.most, before.least), wheel_places)};
-}
-
-enum step check_count(struct work *work, const uint64_t lo, const uint64_t hi,
-                      const uint64_t count) {
-    const struct count_bounds bounds = bound_count(lo, hi);
-    if (count < bounds.least || count > bounds.most) {
-        return work_fail_check(work, "[%" PRIu64 ", %" PRIu64 "] cannot hold %" PRIu64 " primes",
-                               lo, hi, count);
-    }
-    return STEP_DONE;
+        max_u64(through.min - min_u64(through.min, before.max), (hi - lo) / LONGEST_PRIME_GAP),
+        min_u64(through.max - min_u64(through.max, before.min), wheel_places)};
 }

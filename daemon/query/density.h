@@ -2,7 +2,7 @@
 // bounds to check by.
 #pragma once
 
-#include "daemon/query/query_work.h"
+#include "kernels/math/portable.h"
 
 uint64_t clamp_to_64_bits(double value);
 
@@ -13,11 +13,8 @@ double mean_gap(uint64_t x);
 uint64_t estimate_position(uint64_t x, int64_t primes);
 
 struct count_bounds {
-    uint64_t least, most;
+    uint64_t min, max;
 };
 
 // Certain bounds on the number of primes in [lo, hi].
 struct count_bounds bound_count(uint64_t lo, uint64_t hi);
-
-// Fails the work unless `count` is within them.
-enum step check_count(struct work *work, uint64_t lo, uint64_t hi, uint64_t count);

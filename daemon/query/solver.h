@@ -1,30 +1,111 @@
-// What each kind of query supplies when a lookup cannot answer it. One file defines each solver.
+// A solver answers one query: it plans once, by estimated cost, and then advances in steps of a few
+// milliseconds. This is what every kind has at hand: the strategies open to it, its one back-end
+// task, its progress, and the ways in which it can fail. solvers/dispatch.h runs it.
 #pragma once
 
-#include "daemon/query/computation.h"
-#include "daemon/query/query_work.h"
+#include "daemon/api/answer.h"
+#include "daemon/engine/engine.h"
 
-struct solver {
-    size_t state_size;   // the state starts as zeros
-    const char *way_out; // advice for a query that is too expensive
-    // Chooses among work->means and returns the estimate in seconds. It changes only the state.
-    double (*plan)(void *state, const struct work *work, const struct query *query);
-    enum step (*step)(void *state, struct work *work, const struct query *query,
-                      struct list_block *block);
-    void (*close)(void *state); // NULL if the state owns nothing
+// How long a step of host work aims to take.
+#define STEP_SECONDS 0.002
+
+enum step { STEP_DONE, STEP_MORE, STEP_FAILED };
+
+// The ways to learn about primes. A plan is given a set of them, and reports those it uses.
+enum strategy {
+    BY_PAGES = 1,    // the ranks and single pages of the resident bitmap, read on the host
+    BY_RESIDENT = 2, // the back end's scan of the resident bitmap
+    BY_TEST = 4,
+    BY_SIEVE = 8,
+    BY_FORMULA = 16,
+    BY_SECOND_FORMULA = 32, // with other parameters, and without the resident bitmap
+    BY_ANCHORS = 64,
+    HOST_STRATEGIES = BY_PAGES | BY_TEST | BY_ANCHORS,
+    ANY_STRATEGY = 127,
 };
 
-extern const struct solver count_solver; // also pi
-extern const struct solver nth_solver;
-extern const struct solver class_solver; // next and previous in a residue class
-extern const struct solver sum_solver;
-extern const struct solver primes_solver;
-extern const struct solver gaps_solver;
-extern const struct solver random_solver;
+enum { MAX_NEW_ANCHORS = 4 };
 
-// The state of these two starts with a copy of the struct batch.
-extern const struct solver number_batch_solver; // is-prime, next, previous and factor
-extern const struct solver row_batch_solver;    // any other, and any with options
+// The caller's buffer for some of a list. It may be a different one at each step.
+struct list_block {
+    uint64_t *numbers;
+    size_t capacity; // at least BACKEND_MIN_LIST_CAPACITY items; for record gaps, GAP_SLOTS
+    size_t count;    // of numbers that the step left: whole items, perhaps none
+};
 
-// What the query would cost, in seconds. False if out of memory.
-bool estimate_query(struct engine *engine, const struct query *query, double *seconds);
+struct solver;
+
+// One file defines each.
+struct solver_type {
+    size_t state_size; // the state starts as zeros
+    const char *hint;  // what to do about a query that is too expensive
+    // Chooses among solver->strategies, and returns the estimate in seconds.
+    double (*plan)(struct solver *solver);
+    enum step (*step)(struct solver *solver);
+    void (*close)(struct solver *solver); // NULL if the state owns nothing
+};
+
+// Nothing points into it, so it may be moved between steps.
+struct solver {
+    const struct solver_type *type;
+    struct engine *engine;
+    struct query query;
+    const struct batch *batch; // its rows stand in for the query's n; or NULL
+    struct list_block *block;  // for this step's items
+    void *state;               // NULL until it is planned
+    uint32_t strategies;
+    bool is_over;
+
+    double handoff_seconds;               // what a plan pays for each use of the back end
+    double planned_seconds, done_seconds; // by the estimates, not by the clock
+    double progress;                      // from 0 to 1, never falling
+
+    // A step that may not wait for the back end does nothing where it needs it, and says so.
+    bool may_use_backend, wants_backend;
+    struct backend_task *task;
+    double task_done;
+
+    // Stored only if the whole query passes its checks.
+    uint32_t new_anchor_count;
+    struct anchor new_anchors[MAX_NEW_ANCHORS];
+
+    // The source is set from the first step on, so that a stream can send its headers.
+    struct answer answer;
+    struct problem problem;
+};
+
+// One piece of back-end work: a spec with its result, or the ranks of the resident sieve to build.
+struct task_spec {
+    const struct scan_spec *scan;
+    struct scan_result *scan_result;
+    const struct formula_spec *formula;
+    struct formula_result *formula_result;
+    const struct numbers_spec *numbers;
+    uint64_t *ranks, pages;
+};
+
+enum backend_status task_open(struct backend *backend, const struct task_spec *spec,
+                              struct backend_task **task);
+
+// Steps the task, which is opened first if none is, and closed when it ends. `seconds` is its share
+// of the plan's estimate.
+enum step solver_run_task(struct solver *solver, const struct task_spec *spec, double seconds);
+
+// Does nothing if no task is open.
+void solver_cancel_task(struct solver *solver);
+
+void solver_note_source(struct solver *solver, enum source source);
+void solver_note_anchor(struct solver *solver, uint64_t x, uint64_t pi);
+void solver_note_anchor_hit(struct solver *solver);
+
+// Each of these sets the problem and returns STEP_FAILED.
+PRINTF_LIKE(2) enum step solver_fail_check(struct solver *solver, const char *format, ...);
+enum step solver_fail_backend(struct solver *solver, enum backend_status status);
+enum step solver_fail_memory(struct solver *solver);
+enum step solver_fail_no_prime(struct solver *solver);
+
+// Fails unless [lo, hi] can hold that many primes, by the proven bounds.
+enum step solver_check_count(struct solver *solver, uint64_t lo, uint64_t hi, uint64_t count);
+
+// STEP_MORE if work of that estimate may go ahead; else the refusal.
+enum step solver_admit(struct solver *solver, double seconds);

@@ -1,12 +1,12 @@
 // The input is a method, a target and an Accept header, one a line. A refusal must make a clean
-// problem document, and an accepted request must mean the same as its plainest spelling.
-#include "daemon/http/request.h"
+// problem document, and an accepted request must mean the same as its canonical text.
+#include "daemon/http/refusal.h"
+#include "daemon/query/validation.h"
 #include "tests/fuzz/fuzz_target.h"
 
-#include <inttypes.h>
 #include <jansson.h>
 
-static void check_problem(const struct http_problem *problem) {
+static void check_problem(const struct problem *problem) {
     REQUIRE(problem->status >= 400 && problem->status < 500);
     REQUIRE(problem->detail[0] != '\0' && is_one_printable_line(problem->detail));
     char text[PROBLEM_JSON_SIZE];
@@ -16,51 +16,24 @@ static void check_problem(const struct http_problem *problem) {
     json_decref(body);
 }
 
-static void spell_plainly(const struct request *request, FILE *out) {
+static void check_query(const struct request *request) {
     const struct query *query = &request->query;
-    fprintf(out, "/%s", request->route->name);
-    if (request->route->arguments == 2) {
-        fprintf(out, "/%" PRIu64 "/%" PRIu64, query->lo, query->hi);
-    } else if (!request->is_batch) {
-        fprintf(out, "/%" PRIu64, query->n);
-    }
-    const char *const methods[] = {"", "method=sieve", "method=formula"};
-    fprintf(out, "?%s%s", methods[query->method], query->verify ? "&verify=1" : "");
-    const struct {
-        const char *name;
-        uint64_t value;
-    } options[OPTION_KINDS] = {
-        [OPTION_AFTER] = {"after", query->from},     [OPTION_BEFORE] = {"before", query->from},
-        [OPTION_TUPLET] = {"tuplet", query->tuplet}, [OPTION_MOD] = {"mod", query->modulus},
-        [OPTION_REM] = {"rem", query->residue},      [OPTION_LIMIT] = {"limit", query->limit},
-        [OPTION_COUNT] = {"count", query->draws},    [OPTION_SEED] = {"seed", query->seed},
-    };
-    for (uint32_t i = 0; i < OPTION_KINDS; i++) {
-        if (options[i].name != NULL && request->given >> i & 1) {
-            fprintf(out, "&%s=%" PRIu64, options[i].name, options[i].value);
-        }
-    }
-}
-
-static void check_query(const char *method, const struct request *request) {
-    char target[512];
-    FILE *out = fmemopen(target, sizeof target, "w");
-    REQUIRE(out != NULL);
-    spell_plainly(request, out);
-    fclose(out);
+    char text[QUERY_TEXT_SIZE];
     struct request again;
-    struct http_problem problem;
-    REQUIRE(request_parse(method, target, NULL, &again, &problem));
-    REQUIRE(again.route == request->route && query_equal(&again.query, &request->query));
-    REQUIRE(request->format != FORMAT_BINARY || request->route->shape == SHAPE_LIST);
+    struct problem problem;
+    query_text(query, text);
+    REQUIRE(request_parse("GET", text, NULL, &again, &problem));
+    REQUIRE(again.route == request->route && again.query.n == query->n);
+    REQUIRE(again.query.lo == query->lo && again.query.hi == query->hi);
+    for (enum option_kind option = 0; option < OPTION_KINDS; option++) {
+        REQUIRE(option == OPTION_FORMAT || again.query.options[option] == query->options[option]);
+        REQUIRE(!query_has(query, option) || option_fits(option, query->kind));
+    }
+    REQUIRE(request->format != FORMAT_BINARY || PRIMED_QUERIES[query->kind].shape == SHAPE_LIST);
     REQUIRE(!request->wants_events || request->format == FORMAT_JSON);
-
-    struct answer answer = {0};
-    if (query_validate(&request->query, &answer)) {
-        REQUIRE(request->query.lo <= request->query.hi);
-        REQUIRE(query_item_width(&request->query) <= LARGEST_TUPLET);
+    if (query_check_numbers(query, &problem)) {
+        REQUIRE(query->lo <= query->hi && query_item_width(query) <= MAX_TUPLET);
     } else {
-        problem_set_from_answer(&problem, &answer);
         check_problem(&problem);
     }
 }
@@ -74,14 +47,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, const size_t size) {
     REQUIRE(target != NULL);
 
     struct request request;
-    struct http_problem problem = {0};
+    struct problem problem = {0};
     if (!request_parse(method, target, accept, &request, &problem)) {
         check_problem(&problem);
     } else {
-        REQUIRE((request.given & ~request.route->options) == 0);
+
         REQUIRE(request.is_batch == (strcmp(method, "POST") == 0));
-        if (route_is_query(request.route)) {
-            check_query(method, &request);
+        if (request_is_query(&request)) {
+            check_query(&request);
         }
     }
     free(target);

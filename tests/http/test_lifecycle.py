@@ -181,8 +181,8 @@ def test_a_drain_finishes_what_it_can(tmp_path):
         assert daemon.process.wait(PATIENCE) == 0
 
 
-def test_a_drain_ends_within_ten_seconds_whatever_is_in_flight(tmp_path):
-    with faulty(f"{ENDLESS_SIEVE}:while={tmp_path}/gate", "--drain-timeout=0.3") as daemon:
+def test_the_default_drain_waits_nine_seconds_and_ends_within_ten(tmp_path):
+    with faulty(f"{ENDLESS_SIEVE}:while={tmp_path}/gate") as daemon:
         unread = begin_reply(ask(daemon, "/primes/1e8/1e10"))
         (tmp_path / "gate").touch()
         waiting, events = ask(daemon, sieved()), ask(daemon, sieved(), "Accept: text/event-stream")
@@ -190,7 +190,7 @@ def test_a_drain_ends_within_ten_seconds_whatever_is_in_flight(tmp_path):
         await_status(daemon, "memory", "batch_used_bytes", 4)
         await_status(daemon, "queue", "shared", 1)
         began = time.monotonic()
-        assert daemon.stop() == 0 and time.monotonic() - began < 10
+        assert daemon.stop() == 0 and 9 <= time.monotonic() - began < 10
         with waiting, events, upload:
             assert problem_of(read_reply(waiting)) == (503, "busy")
             assert problem_of(read_reply(upload)) == (503, "busy")

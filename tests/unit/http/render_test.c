@@ -1,20 +1,22 @@
-// The sizes that render.h and problem.h promise, against the longest output of each kind.
+// The sizes that answer.h and refusal.h promise, against the longest output of each kind.
+#include "daemon/api/answer.h"
 #include "daemon/api/decimal.h"
-#include "daemon/http/render.h"
+#include "daemon/http/refusal.h"
 
 #include <criterion/criterion.h>
 
 static struct request request;
-static struct http_problem problem;
+static struct problem problem;
 static char text[4096];
 
 Test(render, the_longest_answer_fits) {
-    struct answer answer = {.value = MAX_FACTORS, .verified = true};
-    for (size_t i = 0; i < MAX_FACTORS; i++) {
+    struct answer answer = {.count = MAX_ANSWER_FACTORS, .verified = true};
+    for (size_t i = 0; i < MAX_ANSWER_FACTORS; i++) {
         answer.factors[i] = 2;
     }
     cr_assert(request_parse("GET", "/factor/2^63", NULL, &request, &problem));
-    cr_assert_lt(render_answer(text, &request, &answer) - text + 2, RENDER_ANSWER_BYTES);
+    cr_assert_lt(render_answer(text, &request.query, request.format, &answer) - text + 2,
+                 RENDER_ANSWER_BYTES);
 }
 
 Test(render, the_longest_lists_fit) {
@@ -22,23 +24,24 @@ Test(render, the_longest_lists_fit) {
     const char *targets[] = {"/primes/2^64-1/2^64-1", "/primes/2^64-1/2^64-1?tuplet=2",
                              "/primes/0/9?tuplet=2&format=text", "/gaps/0/9",
                              "/random/2^64-1/2^64-1?seed=2^64-1"};
-    const struct answer answer = {.value = UINT64_MAX, .has_next = true, .next = UINT64_MAX};
+    const struct answer answer = {.count = UINT64_MAX, .has_next = true, .next = UINT64_MAX};
     for (size_t i = 0; i < sizeof targets / sizeof *targets; i++) {
         cr_assert(request_parse("GET", targets[i], NULL, &request, &problem));
         uint64_t numbers[COUNT];
         for (size_t k = 0; k < COUNT; k++) {
             numbers[k] = request.query.kind == QUERY_GAPS && k % 2 == 1 ? 1550 : UINT64_MAX;
         }
-        cr_assert_leq(render_list_items(text, &request, numbers, COUNT, false) - text,
+        cr_assert_leq(render_items(text, &request.query, request.format, numbers, COUNT, false) -
+                          text,
                       COUNT * RENDER_BYTES_A_NUMBER, "%s", targets[i]);
-        const char *end =
-            render_list_closing(render_list_opening(text, &request), &request, &answer);
+        const char *end = render_closing(render_opening(text, &request.query, request.format),
+                                         &request.query, request.format, &answer);
         cr_assert_leq(end - text + DECIMAL_LIST_SLACK, RENDER_FRAME_BYTES, "%s", targets[i]);
     }
 }
 
 Test(render, a_detail_of_nothing_but_quotes_survives) {
     memset(text, '"', sizeof text - 1);
-    http_problem_set(&problem, PROBLEM_METHOD_NOT_ALLOWED, "%s", text);
+    problem_set(&problem, PROBLEM_METHOD_NOT_ALLOWED, "%s", text);
     cr_assert_gt(problem_json(&problem, text), 2 * (PROBLEM_DETAIL_SIZE - 1));
 }

@@ -1,11 +1,11 @@
 // From request lines to queries, without a socket.
-#include "daemon/http/bearer.h"
 #include "daemon/http/request.h"
 
 #include <criterion/criterion.h>
+#include <string.h>
 
 static struct request request;
-static struct http_problem problem;
+static struct problem problem;
 
 static bool get(const char *target) {
     return request_parse("GET", target, NULL, &request, &problem);
@@ -18,23 +18,46 @@ Test(request, spellings_of_one_path) {
         cr_assert(get(targets[i]), "%s: %s", targets[i], problem.detail);
         cr_assert(request.query.kind == QUERY_IS_PRIME && request.query.n == 1000000007);
     }
-    cr_assert(get("http://host") && request.route->shape == SHAPE_PAGE);
-    cr_assert(get("/?from=a-link") && request.route->shape == SHAPE_PAGE);
+    cr_assert(get("http://host") && request.route == ROUTE_PAGE);
+    cr_assert(get("/?from=a-link") && request.route == ROUTE_PAGE);
 }
 
-Test(request, options_reach_the_query) {
-    const struct query *query = &request.query;
-    cr_assert(get("/nth/5?before=1e9+7&method=formula&verify=1"));
-    cr_assert(query->origin == NTH_BEFORE && query->from == 1000000007);
-    cr_assert(query->method == METHOD_FORMULA && query->verify && !request_is_immutable(&request));
-    cr_assert(get("/primes/3/2^64-1?rem=0&mod=7&limit=9&format=binary"));
-    cr_assert(query->lo == 3 && query->hi == UINT64_MAX && request.format == FORMAT_BINARY);
-    cr_assert(query->has_class && query->modulus == 7 && query->has_limit && query->limit == 9);
-    cr_assert(get("/random/1/9") && query->draws == 1 && !request_is_immutable(&request));
-    cr_assert(get("/random/1/9?seed=0&count=4") && query->draws == 4);
-    cr_assert(request_is_immutable(&request));
+Test(request, a_query_has_one_text) {
+    const struct {
+        const char *target, *text;
+        bool is_immutable;
+    } rows[] = {
+        {"/nth/5?verify=true&before=1e9+7&method=formula",
+         "/nth/5?before=1000000007&method=formula&verify=1", false},
+        {"/primes/0x3/2^8?rem=0&limit=9&mod=7&format=binary", "/primes/3/256?mod=7&rem=0&limit=9",
+         true},
+        {"/pi/7?verify=0&format=text", "/pi/7", true},
+        {"/nth/7?after=0", "/nth/7?after=0", true},
+        {"/random/1/9?count=1", "/random/1/9", false},
+        {"/random/1/9?seed=0&count=4", "/random/1/9?count=4&seed=0", true},
+    };
+    for (size_t i = 0; i < sizeof rows / sizeof *rows; i++) {
+        char text[QUERY_TEXT_SIZE];
+        cr_assert(get(rows[i].target), "%s", problem.detail);
+        query_text(&request.query, text);
+        cr_assert_str_eq(text, rows[i].text);
+        cr_assert_eq(request.is_immutable, rows[i].is_immutable, "%s", text);
+    }
     cr_assert(request_parse("POST", "/next/?mod=4&rem=1", NULL, &request, &problem));
-    cr_assert(request.is_batch && query->has_class);
+    cr_assert(request.is_batch && query_has(&request.query, OPTION_MOD));
+}
+
+// Or two queries would share an answer.
+Test(request, every_option_but_the_format_shows_in_the_text) {
+    struct query longest = {QUERY_PRIMES, .lo = UINT64_MAX, .hi = UINT64_MAX};
+    char before[2 * QUERY_TEXT_SIZE], after[2 * QUERY_TEXT_SIZE];
+    for (enum option_kind option = 0; option < OPTION_KINDS; option++) {
+        query_text(&longest, before);
+        query_set(&longest, option, PRIMED_OPTIONS[option].max);
+        query_text(&longest, after);
+        cr_assert_eq(strcmp(before, after) == 0, option == OPTION_FORMAT, "%s", after);
+    }
+    cr_assert_lt(strlen(after), QUERY_TEXT_SIZE);
 }
 
 Test(request, errors_name_their_cause) {
@@ -65,6 +88,13 @@ Test(request, errors_name_their_cause) {
         {"GET", "/nth/7?after=1&before=9", PROBLEM_INVALID_REQUEST, "not both"},
         {"GET", "/next/7?mod=4", PROBLEM_INVALID_REQUEST, "go together"},
         {"GET", "/next/7?rem=1", PROBLEM_INVALID_REQUEST, "go together"},
+        {"GET", "/next/7?mod=0&rem=0", PROBLEM_INVALID_REQUEST, "mod must be at least 1"},
+        {"GET", "/count/1/7?tuplet=1", PROBLEM_INVALID_REQUEST, "from 2 to 6"},
+        {"GET", "/primes/1/7?tuplet=2^32+2", PROBLEM_INVALID_REQUEST, "from 2 to 6"},
+        {"GET", "/count/1/7?tuplet=2&mod=4&rem=1", PROBLEM_INVALID_REQUEST, "not both"},
+        {"GET", "/count/1/7?tuplet=2&method=formula", PROBLEM_INVALID_REQUEST, "formula"},
+        {"GET", "/primes/1/7?limit=0", PROBLEM_INVALID_REQUEST, "limit must be"},
+        {"GET", "/random/1/7?count=1e6+1", PROBLEM_INVALID_REQUEST, "count must be"},
         {"GET", "/primes/1/7?limit=-1", PROBLEM_OUT_OF_RANGE, "limit is '-1'"},
     };
     for (size_t i = 0; i < sizeof rows / sizeof *rows; i++) {
@@ -86,7 +116,7 @@ Test(request, a_long_number_is_refused_and_never_cut) {
 Test(request, accept_takes_the_heaviest_type) {
     const struct {
         const char *accept;
-        enum reply_format format;
+        enum format format;
         bool events;
     } rows[] = {
         {"Text/Plain; charset=utf-8", FORMAT_TEXT, false},

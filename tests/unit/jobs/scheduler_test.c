@@ -36,22 +36,18 @@ static void close_fake(struct job *job) {
     container_of(job, struct fake, job)->closes++;
 }
 
-static bool same(const struct job *a, const struct job *b) {
-    return container_of(a, struct fake, job)->key == container_of(b, struct fake, job)->key;
-}
-
 static void hear(struct job_watcher *watcher, const enum job_news news) {
     container_of(watcher, struct listener, watcher)->heard[news]++;
 }
 
 static const struct job_type PLAIN = {.step = step, .close = close_fake};
-static const struct job_type SHARED = {.step = step, .close = close_fake, .same = same};
+static const struct job_type SHARED = {.step = step, .close = close_fake};
 static const struct job_type AUXILIARY = {.step = step, .close = close_fake, .auxiliary = true};
 
-enum { MOST = 8 };
+enum { FAKES = 8 };
 static struct scheduler *scheduler;
-static struct fake fakes[MOST];
-static struct listener listeners[MOST];
+static struct fake fakes[FAKES];
+static struct listener listeners[FAKES];
 
 static void start(const uint32_t workers, const uint32_t capacity, const double timeout) {
     scheduler = scheduler_open(&(struct scheduler_config){workers, 1, capacity, timeout});
@@ -59,7 +55,8 @@ static void start(const uint32_t workers, const uint32_t capacity, const double 
 }
 
 static enum admission submit(const size_t index, const struct job_type *type) {
-    fakes[index].job.type = type;
+    job_init(&fakes[index].job, type);
+    fakes[index].job.key = type != &SHARED ? NULL : fakes[index].key ? "other" : "usual";
     listeners[index].watcher.hear = hear;
     return scheduler_submit(scheduler, &fakes[index].job, &listeners[index].watcher);
 }
@@ -75,7 +72,7 @@ static struct scheduler_stats stats(void) {
 }
 
 static void finish(void) {
-    for (size_t i = 0; i < MOST; i++) {
+    for (size_t i = 0; i < FAKES; i++) {
         leave(i);
     }
     cr_assert_eq(stats().jobs, 0);
@@ -95,7 +92,7 @@ Test(scheduler, a_job_finishes_and_closes_only_when_its_watcher_leaves) {
 }
 
 Test(scheduler, endless_jobs_share_one_worker_and_a_short_one_passes_them) {
-    start(1, MOST, 100);
+    start(1, FAKES, 100);
     for (size_t i = 0; i < 3; i++) {
         fakes[i].step_microseconds = 10000;
         submit(i, &PLAIN);
@@ -109,7 +106,7 @@ Test(scheduler, endless_jobs_share_one_worker_and_a_short_one_passes_them) {
 }
 
 Test(scheduler, long_jobs_never_hold_every_worker) {
-    start(2, MOST, 100);
+    start(2, FAKES, 100);
     for (size_t i = 0; i < 2; i++) {
         fakes[i].step_microseconds = 30000;
         submit(i, &PLAIN);
@@ -140,7 +137,7 @@ Test(scheduler, leaving_during_a_step_makes_it_the_last) {
 
 Test(scheduler, a_full_queue_refuses_all_but_shared_and_auxiliary_jobs) {
     start(1, 1, 100);
-    for (size_t i = 0; i < MOST; i++) {
+    for (size_t i = 0; i < FAKES; i++) {
         fakes[i].pauses = true;
     }
     cr_assert_eq(submit(0, &SHARED), ADMISSION_QUEUED);

@@ -13,7 +13,7 @@ static void count_report(void *context, const char *line) {
 }
 
 struct rig *rig_open_unstarted(struct engine_config config) {
-    char error[ANSWER_DETAIL_SIZE];
+    char error[PROBLEM_DETAIL_SIZE];
     struct rig *rig = calloc(1, sizeof *rig);
     rig->backend = fake_backend_open(&(struct backend_config){.threads = 2}, error);
     cr_assert_not_null(rig->backend, "%s", error);
@@ -29,19 +29,29 @@ struct rig *rig_open_unstarted(struct engine_config config) {
     return rig;
 }
 
-struct answer rig_start(struct rig *rig) {
-    struct answer outcome;
-    while (engine_start_step(rig->engine, &outcome)) {
-        require(!engine_ready(rig->engine), "ready too soon");
-    }
-    cr_assert_eq(engine_ready(rig->engine), outcome.status == ANSWER_OK);
+static struct outcome outcome_of(const struct solver *solver) {
+    const struct answer *answer = &solver->answer;
+    struct outcome outcome = {
+        solver->problem.code,          answer->source, answer->verified, answer->has_next,
+        answer->value + answer->count, answer->next};
+    memcpy(outcome.factors, answer->factors, sizeof outcome.factors);
+    memcpy(outcome.detail, solver->problem.detail, sizeof outcome.detail);
     return outcome;
+}
+
+struct outcome rig_start(struct rig *rig) {
+    struct warmup warmup = {0};
+    while (warmup_step(&warmup, rig->engine)) {
+        require(!rig->engine->ready, "ready too soon");
+    }
+    cr_assert_eq(rig->engine->ready, warmup.solver.problem.code == PROBLEM_NONE);
+    return outcome_of(&warmup.solver);
 }
 
 struct rig *rig_open_with(const struct engine_config config) {
     struct rig *rig = rig_open_unstarted(config);
-    const struct answer outcome = rig_start(rig);
-    cr_assert_eq(outcome.status, ANSWER_OK, "%s", outcome.detail);
+    const struct outcome outcome = rig_start(rig);
+    cr_assert_eq(outcome.status, PROBLEM_NONE, "%s", outcome.detail);
     return rig;
 }
 
@@ -66,10 +76,28 @@ void rig_set_costs(struct rig *rig, const double scan_factor, const double formu
                                                        .formula_cost_factor = formula_factor});
 }
 
-struct engine_stats rig_stats(const struct rig *rig) {
-    struct engine_stats stats;
-    engine_describe(rig->engine, &stats);
-    return stats;
+static struct query completed(struct query query) {
+    for (enum option_kind option = 0; option < OPTION_KINDS; option++) {
+        if (query.options[option] != 0 && option != OPTION_AFTER && option != OPTION_BEFORE) {
+            query.given |= 1 << option;
+        }
+    }
+    query.given |= query_has(&query, OPTION_MOD) << OPTION_REM;
+    return query;
+}
+
+void rig_open_solver(struct rig *rig, struct solver *solver, const struct query query) {
+    const struct query whole = completed(query);
+    solver_open(solver, rig->engine, &whole);
+}
+
+bool ask_now(struct rig *rig, const struct query query, struct outcome *outcome) {
+    struct solver solver;
+    rig_open_solver(rig, &solver, query);
+    const bool is_over = solver_answer_now(&solver);
+    solver_close(&solver);
+    *outcome = outcome_of(&solver);
+    return is_over;
 }
 
 static void keep_block(struct rig *rig, const struct list_block *block) {
@@ -82,46 +110,46 @@ static void keep_block(struct rig *rig, const struct list_block *block) {
 }
 
 // Lists get two buffers in turn, of the least size allowed.
-static struct answer run(struct rig *rig, struct computation *computation, const uint32_t width) {
-    if (computation == NULL) {
-        return (struct answer){.status = ANSWER_BUSY};
-    }
+static struct outcome run(struct rig *rig, struct solver *solver, const uint32_t width) {
+
     const size_t capacity = (size_t)BACKEND_MIN_LIST_CAPACITY * width;
     uint64_t *buffers = width != 0 ? __real_calloc(2 * capacity, sizeof(uint64_t)) : NULL;
     double progress = 0;
     for (size_t steps = 0, more = true; more; steps++) {
         struct list_block block = {width != 0 ? buffers + steps % 2 * capacity : NULL, capacity, 0};
-        more = computation_step(computation, width != 0 ? &block : NULL);
+        more = solver_step(solver, width != 0 ? &block : NULL);
         keep_block(rig, &block);
-        require(progress <= computation_progress(computation), "progress fell");
-        progress = computation_progress(computation);
+        require(progress <= solver->progress, "progress fell");
+        progress = solver->progress;
     }
-    const struct answer answer = *computation_answer(computation);
-    require(answer.status == ANSWER_OK ? progress == 1 : progress < 1, "progress %f", progress);
-    computation_close(computation);
+    const struct outcome answer = outcome_of(solver);
+    require(answer.status == PROBLEM_NONE ? progress == 1 : progress < 1, "progress %f", progress);
+    solver_close(solver);
     free(buffers);
     return answer;
 }
 
-struct answer ask(struct rig *rig, const struct query query) {
-    struct answer answer;
+struct outcome ask(struct rig *rig, const struct query query) {
+    struct solver solver;
     rig->item_numbers = 0;
-    if (!rig->jobs_only && engine_answer_now(rig->engine, &query, &answer)) {
-        return answer;
+    rig_open_solver(rig, &solver, query);
+    if (!rig->jobs_only && solver_answer_now(&solver)) {
+        solver_close(&solver);
+        return outcome_of(&solver);
     }
-    return run(rig, computation_open(rig->engine, &query), query_item_width(&query));
+    return run(rig, &solver, query_item_width(&solver.query));
 }
 
 uint64_t ask_value(struct rig *rig, const struct query query) {
-    const struct answer answer = ask(rig, query);
-    require(answer.status == ANSWER_OK, "%s: %s", describe_query(&query), answer.detail);
-    require(answer.verified == query.verify, "%s", describe_query(&query));
+    const struct outcome answer = ask(rig, query);
+    require(answer.status == PROBLEM_NONE, "%s: %s", describe_query(&query), answer.detail);
+    require(answer.verified == query.options[OPTION_VERIFY], "%s", describe_query(&query));
     return answer.value;
 }
 
 struct batch batch_of(const struct query query, const uint64_t *inputs, const size_t count) {
-    struct batch batch = {query, count, inputs, malloc(count + 1), NULL, NULL};
-    memset(batch.statuses, 0xFF, count);
+    struct batch batch = {completed(query), count, inputs, malloc(count + 1), NULL, NULL};
+    memset(batch.problems, 0xFF, count);
     if (query.kind == QUERY_FACTOR) {
         batch.factors = calloc(count + 1, sizeof *batch.factors);
     } else {
@@ -130,23 +158,21 @@ struct batch batch_of(const struct query query, const uint64_t *inputs, const si
     return batch;
 }
 
-struct answer ask_batch(struct rig *rig, const struct batch *batch) {
-    return run(rig, computation_open_batch(rig->engine, batch), 0);
+struct outcome ask_batch(struct rig *rig, const struct batch *batch) {
+    struct solver solver;
+    batch_open_solver(&solver, rig->engine, batch);
+    return run(rig, &solver, 0);
 }
 
 void batch_free(const struct batch *batch) {
-    free(batch->statuses);
+    free(batch->problems);
     free(batch->values);
     free(batch->factors);
 }
 
 const char *describe_query(const struct query *query) {
-    static char text[400];
-    snprintf(text, sizeof text,
-             "kind %d n %" PRIu64 " [%" PRIu64 ", %" PRIu64 "] origin %d from %" PRIu64
-             " method %d verify %d tuplet %" PRIu64 " class %" PRIu64 " mod %" PRIu64
-             " limit %" PRIu64,
-             query->kind, query->n, query->lo, query->hi, query->origin, query->from, query->method,
-             query->verify, query->tuplet, query->residue, query->modulus, query->limit);
+    static char text[QUERY_TEXT_SIZE];
+    const struct query whole = completed(*query);
+    query_text(&whole, text);
     return text;
 }

@@ -1,15 +1,29 @@
 // An engine on the fake back end, asked the way the HTTP layer asks.
 #pragma once
 
-#include "daemon/query/computation.h"
+#include "daemon/query/batch/batch.h"
+#include "daemon/query/solvers/dispatch.h"
+#include "daemon/query/solvers/warmup.h"
 #include "tests/fake/fake_backend.h"
 #include "tests/oracle/oracle.h"
 #include "tests/oracle/seeded.h"
 
 #define QUERY(...) ((struct query){__VA_ARGS__})
-#define CLASS(mod, rem) .has_class = true, .modulus = (mod), .residue = (rem)
-#define TUPLET(size) .has_tuplet = true, .tuplet = (size)
-#define LIMIT(items) .has_limit = true, .limit = (items)
+#define CLASS(mod, rem) .options[OPTION_MOD] = (mod), .options[OPTION_REM] = (rem)
+#define TUPLET(size) .options[OPTION_TUPLET] = (size)
+#define LIMIT(items) .options[OPTION_LIMIT] = (items)
+#define AFTER(x) .given = 1 << OPTION_AFTER, .options[OPTION_AFTER] = (x)
+#define BEFORE(x) .given = 1 << OPTION_BEFORE, .options[OPTION_BEFORE] = (x)
+
+// An answer and its problem together.
+struct outcome {
+    enum problem_code status;
+    enum source source;
+    bool verified, has_next;
+    uint128_t value; // or how many items or factors there are
+    uint64_t next, factors[MAX_ANSWER_FACTORS];
+    char detail[PROBLEM_DETAIL_SIZE];
+};
 
 // A sieve of 40 pages, of which 8 are pinned and 4 more fit in the cache.
 enum {
@@ -25,7 +39,7 @@ enum {
 struct rig {
     struct backend *backend;
     struct engine *engine;
-    bool jobs_only;  // skip engine_answer_now
+    bool jobs_only;  // skip solver_answer_now
     size_t reports;  // of failures
     uint64_t *items; // of the last list
     size_t item_numbers;
@@ -33,7 +47,7 @@ struct rig {
 
 // No limit means RIG_LIMIT with RIG_CACHE_BYTES, and no timeout means a very long one.
 struct rig *rig_open_unstarted(struct engine_config config);
-struct answer rig_start(struct rig *rig);
+struct outcome rig_start(struct rig *rig);
 struct rig *rig_open_with(struct engine_config config);
 struct rig *rig_open(void);
 
@@ -42,16 +56,21 @@ void rig_close(struct rig *rig);
 
 void rig_set_faults(struct rig *rig, const char *faults);
 void rig_set_costs(struct rig *rig, double scan_factor, double formula_factor);
-struct engine_stats rig_stats(const struct rig *rig);
 
-struct answer ask(struct rig *rig, struct query query);
+// An option counts as given if it is not 0, and after and before only by their macros.
+void rig_open_solver(struct rig *rig, struct solver *solver, struct query query);
+
+// Whether an event loop could answer.
+bool ask_now(struct rig *rig, struct query query, struct outcome *outcome);
+
+struct outcome ask(struct rig *rig, struct query query);
 
 // The value, which must be there.
 uint64_t ask_value(struct rig *rig, struct query query);
 
 // Answers each row into arrays that batch_free releases.
 struct batch batch_of(struct query query, const uint64_t *inputs, size_t count);
-struct answer ask_batch(struct rig *rig, const struct batch *batch);
+struct outcome ask_batch(struct rig *rig, const struct batch *batch);
 void batch_free(const struct batch *batch);
 
 // For messages. The text lasts until the next call.

@@ -8,18 +8,18 @@
 static void check_rows(struct rig *rig, struct query query, const uint64_t *inputs,
                        const size_t count) {
     const struct batch batch = batch_of(query, inputs, count);
-    const struct answer whole = ask_batch(rig, &batch);
-    cr_assert_eq(whole.status, ANSWER_OK, "%s: %s", describe_query(&query), whole.detail);
-    cr_assert_eq(whole.verified, query.verify);
+    const struct outcome whole = ask_batch(rig, &batch);
+    cr_assert_eq(whole.status, PROBLEM_NONE, "%s: %s", describe_query(&query), whole.detail);
+    cr_assert_eq(whole.verified, query.options[OPTION_VERIFY]);
     struct rig *alone = rig_open();
     for (size_t row = 0; row < count; row++) {
         query.n = inputs[row];
-        const struct answer expected = ask(alone, query);
-        require(batch.statuses[row] == expected.status, "%s", describe_query(&query));
-        if (expected.status != ANSWER_OK) {
-            struct answer error;
-            batch_row_error(&batch, row, &error);
-            cr_assert_eq(error.status, expected.status);
+        const struct outcome expected = ask(alone, query);
+        require(batch.problems[row] == expected.status, "%s", describe_query(&query));
+        if (expected.status != PROBLEM_NONE) {
+            struct problem error;
+            cr_assert_not(batch_read_row(&batch, row, &(struct answer){0}, &error));
+            cr_assert_eq(error.code, expected.status);
             cr_assert_str_eq(error.detail, expected.detail);
         } else if (query.kind == QUERY_FACTOR) {
             oracle_check_factors(query.n, &batch.factors[row]);
@@ -62,10 +62,10 @@ Test(batches, of_pi_and_nth_in_any_order_with_repeats_and_clusters) {
     for (enum query_kind kind = QUERY_NTH; kind <= QUERY_PI; kind++) {
         check_rows(rig, QUERY(kind), inputs, 0);
         check_rows(rig, QUERY(kind), inputs, COUNT_OF(inputs));
-        check_rows(rig, QUERY(kind, .method = METHOD_FORMULA), inputs, 40);
-        check_rows(rig, QUERY(kind, .verify = true), inputs, 4);
+        check_rows(rig, QUERY(kind, .options[OPTION_METHOD] = METHOD_FORMULA), inputs, 40);
+        check_rows(rig, QUERY(kind, .options[OPTION_VERIFY] = true), inputs, 4);
     }
-    check_rows(rig, QUERY(QUERY_NTH, .origin = NTH_BEFORE, .from = 10000000), inputs, 100);
+    check_rows(rig, QUERY(QUERY_NTH, BEFORE(10000000)), inputs, 100);
     rig_close(rig);
 }
 
@@ -75,7 +75,7 @@ Test(batches, a_run_may_pass_the_last_prime) {
         inputs[i] = i;
     }
     struct rig *rig = rig_open();
-    struct query query = {QUERY_NTH, .origin = NTH_AFTER, .from = UINT64_MAX - 1000};
+    struct query query = {QUERY_NTH, AFTER(UINT64_MAX - 1000)};
     check_rows(rig, query, inputs, COUNT_OF(inputs));
     check_rows(rig, query, inputs + 40, 20);
     rig_close(rig);
@@ -92,7 +92,7 @@ Test(batches, ten_thousand_consecutive_terms_count_once) {
         }
         struct rig *rig = rig_open();
         const struct batch batch = batch_of(QUERY(kind), inputs, TERMS);
-        cr_assert_eq(ask_batch(rig, &batch).status, ANSWER_OK);
+        cr_assert_eq(ask_batch(rig, &batch).status, PROBLEM_NONE);
         for (size_t i = 0; i < TERMS; i++) {
             require(batch.values[i] == (kind == QUERY_NTH ? primes[i] : first + i), "row %zu", i);
         }
@@ -112,7 +112,7 @@ Test(batches, one_that_is_too_dear_is_refused_before_any_counting) {
     }
     struct rig *rig = rig_open_with((struct engine_config){.timeout_seconds = 2});
     const struct batch batch = batch_of(QUERY(QUERY_PI), inputs, COUNT_OF(inputs));
-    cr_assert_eq(ask_batch(rig, &batch).status, ANSWER_TOO_EXPENSIVE);
+    cr_assert_eq(ask_batch(rig, &batch).status, PROBLEM_TOO_EXPENSIVE);
     cr_assert_eq(fake_backend_counts(rig->backend).formulas, 0);
     batch_free(&batch);
     rig_close(rig);

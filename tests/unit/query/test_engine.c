@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "daemon/query/anchors.h"
+#include "daemon/engine/anchors.h"
 #include "tests/unit/query/rig.h"
 
 Test(engine, the_default_limit_suits_the_back_end) {
@@ -13,13 +13,13 @@ Test(engine, the_default_limit_suits_the_back_end) {
     } cases[] = {{{"cpu", .memory_free = 80000000000}, 1ull << 32},
                  {{"cuda", .memory_free = 80000000000}, 1000000000000},
                  {{"cuda", .memory_free = 4100000000}, 61000000000}};
-    char error[ANSWER_DETAIL_SIZE];
+    char error[PROBLEM_DETAIL_SIZE];
     struct rig *rig = rig_open_unstarted((struct engine_config){0});
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         engine_close(rig->engine);
         fake_backend_pose(rig->backend, cases[i].pose);
         rig->engine = engine_open(rig->backend, &(struct engine_config){0}, error);
-        cr_assert_eq(rig_stats(rig).limit, cases[i].limit);
+        cr_assert_eq(rig->engine->config.limit, cases[i].limit);
     }
     cr_assert_null(
         engine_open(rig->backend, &(struct engine_config){.limit = 1000000000000}, error));
@@ -34,38 +34,32 @@ Test(engine, the_default_limit_suits_the_back_end) {
 Test(engine, refusals_come_at_once_and_name_the_cause) {
     const struct {
         struct query query;
-        enum answer_status status;
+        enum problem_code status;
         const char *detail;
     } cases[] = {
-        {{QUERY_NTH, .n = 0}, ANSWER_OUT_OF_RANGE, "at least 1"},
-        {{QUERY_FACTOR, .n = 0}, ANSWER_OUT_OF_RANGE, "at least 1"},
-        {{QUERY_PRIMES, .lo = 2, .hi = 1}, ANSWER_OUT_OF_RANGE, "above hi"},
-        {{QUERY_NTH, .n = PRIMES_BELOW_2_64 + 1}, ANSWER_NO_SUCH_PRIME, "425656284035217743"},
-        {{QUERY_NTH, 300000000000000000, .origin = NTH_AFTER, .from = 10000000000000000000u},
-         ANSWER_NO_SUCH_PRIME,
+        {{QUERY_NTH, .n = 0}, PROBLEM_OUT_OF_RANGE, "at least 1"},
+        {{QUERY_FACTOR, .n = 0}, PROBLEM_OUT_OF_RANGE, "at least 1"},
+        {{QUERY_PRIMES, .lo = 2, .hi = 1}, PROBLEM_OUT_OF_RANGE, "above hi"},
+        {{QUERY_NTH, .n = PRIMES_BELOW_2_64 + 1}, PROBLEM_NO_SUCH_PRIME, "425656284035217743"},
+        {{QUERY_NTH, 300000000000000000, AFTER(10000000000000000000u)},
+         PROBLEM_NO_SUCH_PRIME,
          "above"},
-        {{QUERY_NTH, 30000000000000000, .origin = NTH_BEFORE, .from = 1000000000000000000},
-         ANSWER_NO_SUCH_PRIME,
+        {{QUERY_NTH, 30000000000000000, BEFORE(1000000000000000000)},
+         PROBLEM_NO_SUCH_PRIME,
          "below"},
-        {{QUERY_NEXT, 7, CLASS(10, 4)}, ANSWER_NO_SUCH_PRIME, "coprime"},
-        {{QUERY_NEXT, 7, CLASS(0, 0)}, ANSWER_INVALID_REQUEST, "mod"},
-        {{QUERY_COUNT, TUPLET(1)}, ANSWER_INVALID_REQUEST, "tuplet"},
-        {{QUERY_PRIMES, TUPLET((1ull << 32) + 2)}, ANSWER_INVALID_REQUEST, "tuplet"},
-        {{QUERY_COUNT, TUPLET(2), CLASS(4, 1)}, ANSWER_INVALID_REQUEST, "combined"},
-        {{QUERY_COUNT, TUPLET(2), .method = METHOD_FORMULA}, ANSWER_INVALID_REQUEST, "formula"},
-        {{QUERY_IS_PRIME, .verify = true}, ANSWER_INVALID_REQUEST, "does not apply"},
-        {{QUERY_PRIMES, LIMIT(0)}, ANSWER_INVALID_REQUEST, "limit"},
-        {{QUERY_RANDOM, .draws = MAX_DRAWS + 1}, ANSWER_INVALID_REQUEST, "count"},
-        {{QUERY_PI, 1000000000000000, .method = METHOD_SIEVE}, ANSWER_TOO_EXPENSIVE, "--timeout"},
-        {{QUERY_NTH, .n = PRIMES_BELOW_2_64}, ANSWER_TOO_EXPENSIVE, "--timeout"},
-        {{QUERY_SUM, .hi = UINT64_MAX}, ANSWER_TOO_EXPENSIVE, "narrower"},
-        {{QUERY_PRIMES, .hi = UINT64_MAX}, ANSWER_TOO_EXPENSIVE, "limit=N"},
-        {{QUERY_PRIMES, .hi = UINT64_MAX, LIMIT(UINT64_MAX)}, ANSWER_TOO_EXPENSIVE, "limit=N"},
+        {{QUERY_NEXT, 7, CLASS(10, 4)}, PROBLEM_NO_SUCH_PRIME, "coprime"},
+        {{QUERY_PI, 1000000000000000, .options[OPTION_METHOD] = METHOD_SIEVE},
+         PROBLEM_TOO_EXPENSIVE,
+         "--timeout"},
+        {{QUERY_NTH, .n = PRIMES_BELOW_2_64}, PROBLEM_TOO_EXPENSIVE, "--timeout"},
+        {{QUERY_SUM, .hi = UINT64_MAX}, PROBLEM_TOO_EXPENSIVE, "narrower"},
+        {{QUERY_PRIMES, .hi = UINT64_MAX}, PROBLEM_TOO_EXPENSIVE, "limit=N"},
+        {{QUERY_PRIMES, .hi = UINT64_MAX, LIMIT(UINT64_MAX)}, PROBLEM_TOO_EXPENSIVE, "limit=N"},
     };
     struct rig *rig = rig_open_with((struct engine_config){.timeout_seconds = 1});
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct answer answer;
-        cr_assert(engine_answer_now(rig->engine, &cases[i].query, &answer), "case %zu", i);
+        struct outcome answer;
+        cr_assert(ask_now(rig, cases[i].query, &answer), "case %zu", i);
         cr_assert_eq(answer.status, cases[i].status, "case %zu", i);
         cr_assert_not_null(strstr(answer.detail, cases[i].detail), "%s", answer.detail);
     }
@@ -76,34 +70,37 @@ Test(engine, a_loop_never_opens_a_task) {
     struct rig *rig = rig_open();
     rig_set_costs(rig, ALWAYS, ALWAYS);
     rig_set_faults(rig, "open_scan:fail,open_formula:fail,open_numbers:fail");
-    struct answer answer;
-    cr_assert(engine_answer_now(
-        rig->engine, &QUERY(QUERY_COUNT, .lo = (1ull << 63) - 10, .hi = (1ull << 63) + 1000),
-        &answer));
+    struct outcome answer;
+    cr_assert(ask_now(rig, QUERY(QUERY_COUNT, .lo = (1ull << 63) - 10, .hi = (1ull << 63) + 1000),
+                      &answer));
     cr_assert_eq(answer.value, 22);
-    cr_assert_not(engine_answer_now(rig->engine, &QUERY(QUERY_PI, 1000000000), &answer));
+    cr_assert_not(ask_now(rig, QUERY(QUERY_PI, 1000000000), &answer));
     cr_assert_not(
-        engine_answer_now(rig->engine, &QUERY(QUERY_PI, 9, .method = METHOD_SIEVE), &answer));
+        ask_now(rig, QUERY(QUERY_PI, 9, .options[OPTION_METHOD] = METHOD_SIEVE), &answer));
     cr_assert_eq(fake_backend_counts(rig->backend).faults, 0);
     rig_close(rig);
 }
 
 Test(engine, before_it_is_ready_an_answer_is_right_or_busy) {
     struct rig *rig = rig_open_unstarted((struct engine_config){0});
-    struct answer outcome;
-    struct computation *queued = computation_open(rig->engine, &QUERY(QUERY_PI, 1000000000));
-    while (engine_start_step(rig->engine, &outcome)) {
+    struct warmup warmup = {0};
+    struct solver queued;
+    rig_open_solver(rig, &queued, QUERY(QUERY_PI, 1000000000));
+    while (warmup_step(&warmup, rig->engine)) {
+        cr_assert(!solver_answer_now(&queued) && solver_must_wait(&queued));
         cr_assert_eq(ask_value(rig, QUERY(QUERY_IS_PRIME, 1000003)), 1);
         cr_assert_eq(ask_value(rig, QUERY(QUERY_NTH, 1000)), 7919);
         cr_assert_eq(ask_value(rig, QUERY(QUERY_PI, 7919)), 1000);
-        cr_assert_eq(ask(rig, QUERY(QUERY_PI, 1000000000)).status, ANSWER_BUSY);
-        cr_assert_eq(ask(rig, QUERY(QUERY_NTH, 9, .method = METHOD_SIEVE)).status, ANSWER_BUSY);
-        cr_assert_eq(ask(rig, QUERY(QUERY_NTH, 9, .verify = true)).status, ANSWER_BUSY);
+        cr_assert_eq(ask(rig, QUERY(QUERY_PI, 1000000000)).status, PROBLEM_BUSY);
+        cr_assert_eq(ask(rig, QUERY(QUERY_NTH, 9, .options[OPTION_METHOD] = METHOD_SIEVE)).status,
+                     PROBLEM_BUSY);
+        cr_assert_eq(ask(rig, QUERY(QUERY_NTH, 9, .options[OPTION_VERIFY] = true)).status,
+                     PROBLEM_BUSY);
     }
-    while (computation_step(queued, NULL)) {
+    while (solver_step(&queued, NULL)) {
     }
-    cr_assert_eq(computation_answer(queued)->value, 50847534);
-    computation_close(queued);
+    cr_assert_eq(queued.answer.value, 50847534);
+    solver_close(&queued);
     rig_close(rig);
 }
 
@@ -118,15 +115,16 @@ Test(engine, anchors_serve_nearby_queries_unless_a_method_is_given) {
     cr_assert_eq(ask_value(rig, QUERY(QUERY_NTH, pi + 5000)), primesieve_nth_prime(5000, x));
     cr_assert_eq(ask_value(rig, QUERY(QUERY_COUNT, .lo = 101, .hi = x)), pi - 25);
     cr_assert_eq(fake_backend_counts(rig->backend).formulas, 1);
-    cr_assert_eq(rig_stats(rig).anchor_hits, 4);
+    cr_assert_eq(rig->engine->anchor_hits, 4);
 
-    cr_assert_eq(ask_value(rig, QUERY(QUERY_PI, x, .method = METHOD_FORMULA)), pi);
-    cr_assert_eq(ask_value(rig, QUERY(QUERY_PI, x, .verify = true)), pi);
+    cr_assert_eq(ask_value(rig, QUERY(QUERY_PI, x, .options[OPTION_METHOD] = METHOD_FORMULA)), pi);
+    cr_assert_eq(ask_value(rig, QUERY(QUERY_PI, x, .options[OPTION_VERIFY] = true)), pi);
     const struct fake_counts before = fake_backend_counts(rig->backend);
     cr_assert(before.formulas == 3 && before.second_opinions == 1);
-    cr_assert_eq(ask_value(rig, QUERY(QUERY_PI, 1000000, .method = METHOD_SIEVE)), 78498);
+    cr_assert_eq(ask_value(rig, QUERY(QUERY_PI, 1000000, .options[OPTION_METHOD] = METHOD_SIEVE)),
+                 78498);
     cr_assert_eq(fake_backend_counts(rig->backend).sieves, before.sieves + 1);
-    cr_assert_eq(rig_stats(rig).anchor_hits, 4);
+    cr_assert_eq(rig->engine->anchor_hits, 4);
     rig_close(rig);
 }
 
@@ -147,12 +145,13 @@ Test(engine, closing_early_cancels_the_task) {
     const struct query queries[] = {{QUERY_PI, .n = 100000000000000000},
                                     {QUERY_SUM, .hi = 10000000000000}};
     for (size_t i = 0; i < COUNT_OF(queries); i++) {
-        struct computation *computation = computation_open(rig->engine, &queries[i]);
-        cr_assert(computation_step(computation, NULL) && computation_step(computation, NULL));
+        struct solver solver;
+        rig_open_solver(rig, &solver, queries[i]);
+        cr_assert(solver_step(&solver, NULL) && solver_step(&solver, NULL));
         cr_assert_eq(fake_backend_counts(rig->backend).open_tasks, 1);
-        computation_close(computation);
+        solver_close(&solver);
     }
-    cr_assert_eq(rig_stats(rig).anchors, 0);
+    cr_assert_eq(anchors_held(&rig->engine->anchors), 0);
     rig_close(rig);
 }
 
@@ -165,7 +164,8 @@ static void *ask_many(void *opaque) {
     struct asker *asker = opaque;
     for (uint32_t round = 0; round < 100; round++) {
         const uint64_t x = seeded_magnitude(&asker->seed, 2, 100000000);
-        const uint64_t pi = ask(&asker->rig, QUERY(QUERY_PI, x, .method = round % 3)).value;
+        const uint64_t pi =
+            ask(&asker->rig, QUERY(QUERY_PI, x, .options[OPTION_METHOD] = round % 3)).value;
         asker->wrong += ask(&asker->rig, QUERY(QUERY_NTH, pi)).value != previous_prime(x + 1);
     }
     return NULL;
@@ -188,7 +188,7 @@ Test(engine, threads_take_turns_at_the_seam) {
 }
 
 static void *ask_by_sieve(void *rig) {
-    ask(rig, QUERY(QUERY_PI, 100, .method = METHOD_SIEVE));
+    ask(rig, QUERY(QUERY_PI, 100, .options[OPTION_METHOD] = METHOD_SIEVE));
     return NULL;
 }
 
@@ -200,8 +200,8 @@ Test(engine, a_stalled_call_shows_and_holds_up_no_lookup, .timeout = 60) {
     while (engine_call_seconds(rig->engine) < 0.1) {
         nanosleep(&(struct timespec){0, 10000000}, NULL);
     }
-    struct answer answer;
-    cr_assert(engine_answer_now(rig->engine, &QUERY(QUERY_NTH, 100000), &answer));
+    struct outcome answer;
+    cr_assert(ask_now(rig, QUERY(QUERY_NTH, 100000), &answer));
     cr_assert_eq(answer.value, 1299709);
     cr_assert_gt(engine_call_seconds(rig->engine), 0.1);
     pthread_join(thread, NULL);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/query/self_test.h"
+#include "daemon/self_test.h"
 #include "kernels/cpu/cpu_backend.h"
 #include "tests/fake/failing_allocation.h"
 #include "tests/unit/query/rig.h"
@@ -13,8 +13,8 @@
 static uint64_t rows[3000];
 
 // A query whose n is 0 where it needs one stands for a batch of `rows`.
-static struct answer ask_either(struct rig *rig, const struct query query) {
-    if (query.kind > QUERY_FACTOR || query.n != 0) {
+static struct outcome ask_either(struct rig *rig, const struct query query) {
+    if (PRIMED_QUERIES[query.kind].takes_range || query.n != 0) {
         return ask(rig, query);
     }
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
@@ -36,14 +36,14 @@ static const struct {
     {"open_scan", {QUERY_SUM, HIGH}},
     {"scan_step", {QUERY_PRIMES, HIGH}},
     {"scan_step", {QUERY_GAPS, HIGH}},
-    {"scan_step", {QUERY_RANDOM, HIGH, .draws = 5}},
-    {"scan_step", {QUERY_NTH, .n = 1000, .method = METHOD_SIEVE}},
+    {"scan_step", {QUERY_RANDOM, HIGH, .options[OPTION_COUNT] = 5}},
+    {"scan_step", {QUERY_NTH, .n = 1000, .options[OPTION_METHOD] = METHOD_SIEVE}},
     {"open_formula", {QUERY_PI, .n = 10000000000}},
     {"formula_step", {QUERY_NTH, .n = 1000000000}},
     {"formula_step", {.kind = QUERY_NTH}},
     {"open_numbers", {.kind = QUERY_FACTOR}},
     {"numbers_step", {.kind = QUERY_IS_PRIME}},
-    {"numbers_step", {QUERY_RANDOM, .hi = UINT64_MAX, .draws = 1000}},
+    {"numbers_step", {QUERY_RANDOM, .hi = UINT64_MAX, .options[OPTION_COUNT] = 1000}},
 };
 
 Test(faults, a_failed_call_fails_that_query_alone) {
@@ -55,13 +55,14 @@ Test(faults, a_failed_call_fails_that_query_alone) {
         snprintf(fault, sizeof fault, "%s:%s:times=1", reaches[i / 3].point, actions[i % 3]);
         struct rig *rig = rig_open();
         rig_set_faults(rig, fault);
-        const struct answer answer = ask_either(rig, query);
-        cr_assert_eq(answer.status, i % 3 == 1 ? ANSWER_BUSY : ANSWER_BACKEND_FAILED, "%s", fault);
+        const struct outcome answer = ask_either(rig, query);
+        cr_assert_eq(answer.status, i % 3 == 1 ? PROBLEM_BUSY : PROBLEM_BACKEND_FAILED, "%s",
+                     fault);
         cr_assert_not_null(strstr(answer.detail, "an injected fault"));
-        const struct engine_stats stats = rig_stats(rig);
-        cr_assert(stats.backend_faults == 1 && rig->reports == 1 && stats.lost == lost, "%s",
-                  fault);
-        cr_assert(lost || ask_either(rig, query).status == ANSWER_OK, "%s", fault);
+        cr_assert(rig->engine->backend_faults == 1 && rig->reports == 1 &&
+                      rig->engine->lost == lost,
+                  "%s", fault);
+        cr_assert(lost || ask_either(rig, query).status == PROBLEM_NONE, "%s", fault);
         rig_close(rig);
     }
 }
@@ -73,13 +74,16 @@ Test(faults, a_flipped_bit_fails_a_check_and_leaves_no_trace) {
     } cases[] = {
         {"read_pages:flip:item=500:bit=3", {QUERY_PI, .n = RIG_LIMIT / 2}},
         {"read_pages:flip", {QUERY_NTH, .n = 100000}},
-        {"scan_step:flip", {QUERY_PI, .n = 1000000, .method = METHOD_SIEVE}},
+        {"scan_step:flip", {QUERY_PI, .n = 1000000, .options[OPTION_METHOD] = METHOD_SIEVE}},
         {"scan_step:flip:bit=20", {QUERY_COUNT, HIGH}},
         {"scan_step:flip:bit=20", {QUERY_COUNT, HIGH, TUPLET(2)}},
-        {"scan_step:flip", {QUERY_COUNT, HIGH, .verify = true}},
-        {"scan_step:flip", {QUERY_COUNT, HIGH, TUPLET(2), .verify = true}},
-        {"scan_step:flip", {QUERY_COUNT, .hi = 300000000, CLASS(4, 1), .verify = true}},
-        {"scan_step:flip", {QUERY_NTH, 1000000, .method = METHOD_SIEVE, .verify = true}},
+        {"scan_step:flip", {QUERY_COUNT, HIGH, .options[OPTION_VERIFY] = true}},
+        {"scan_step:flip", {QUERY_COUNT, HIGH, TUPLET(2), .options[OPTION_VERIFY] = true}},
+        {"scan_step:flip",
+         {QUERY_COUNT, .hi = 300000000, CLASS(4, 1), .options[OPTION_VERIFY] = true}},
+        {"scan_step:flip",
+         {QUERY_NTH, 1000000, .options[OPTION_METHOD] = METHOD_SIEVE,
+          .options[OPTION_VERIFY] = true}},
         {"scan_step:flip", {QUERY_SUM, HIGH}},
         {"scan_step:flip:bit=60", {QUERY_SUM, HIGH}},
         {"scan_step:flip", {QUERY_PRIMES, HIGH}},
@@ -87,14 +91,17 @@ Test(faults, a_flipped_bit_fails_a_check_and_leaves_no_trace) {
         {"formula_step:flip", {QUERY_PI, .n = 10000000000}},
         {"formula_step:flip:item=1:bit=20", {QUERY_PI, .n = 10000000000}},
         {"formula_step:flip:item=1",
-         {QUERY_PI, 100000000, .method = METHOD_FORMULA, .verify = true}},
-        {"formula_step:flip:item=1", {QUERY_PI, 1000000000000, .verify = true}},
-        {"formula_step:flip:item=1:skip=1", {QUERY_NTH, 10000000000, .verify = true}},
+         {QUERY_PI, 100000000, .options[OPTION_METHOD] = METHOD_FORMULA,
+          .options[OPTION_VERIFY] = true}},
+        {"formula_step:flip:item=1", {QUERY_PI, 1000000000000, .options[OPTION_VERIFY] = true}},
+        {"formula_step:flip:item=1:skip=1",
+         {QUERY_NTH, 10000000000, .options[OPTION_VERIFY] = true}},
         {"numbers_step:flip", {.kind = QUERY_IS_PRIME}},
         {"numbers_step:flip:item=9:bit=1", {.kind = QUERY_IS_PRIME}},
         {"numbers_step:flip:item=9:bit=12", {.kind = QUERY_NEXT}},
         {"numbers_step:flip:item=10:bit=4", {.kind = QUERY_FACTOR}},
-        {"numbers_step:flip:bit=9", {QUERY_RANDOM, .hi = UINT64_MAX, .draws = 1000}},
+        {"numbers_step:flip:bit=9",
+         {QUERY_RANDOM, .hi = UINT64_MAX, .options[OPTION_COUNT] = 1000}},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         char fault[64];
@@ -102,13 +109,13 @@ Test(faults, a_flipped_bit_fails_a_check_and_leaves_no_trace) {
         struct rig *rig = rig_open();
         ask_value(rig, QUERY(QUERY_PI, 2 * RIG_LIMIT));
         rig_set_faults(rig, fault);
-        const struct answer answer = ask_either(rig, cases[i].query);
-        const struct engine_stats stats = rig_stats(rig);
-        cr_assert_eq(answer.status, ANSWER_BACKEND_FAILED, "case %zu", i);
+        const struct outcome answer = ask_either(rig, cases[i].query);
+        cr_assert_eq(answer.status, PROBLEM_BACKEND_FAILED, "case %zu", i);
         cr_assert(answer.value == 0 && !answer.verified && rig->item_numbers == 0, "case %zu", i);
-        cr_assert(stats.failed_checks == 1 && rig->reports == 1 && stats.anchors == 0, "case %zu",
-                  i);
-        cr_assert_eq(ask_either(rig, cases[i].query).status, ANSWER_OK, "case %zu", i);
+        cr_assert(rig->engine->failed_checks == 1 && rig->reports == 1 &&
+                      anchors_held(&rig->engine->anchors) == 0,
+                  "case %zu", i);
+        cr_assert_eq(ask_either(rig, cases[i].query).status, PROBLEM_NONE, "case %zu", i);
         rig_close(rig);
     }
 }
@@ -129,7 +136,7 @@ Test(faults, a_bad_start_never_becomes_ready) {
     for (size_t i = 0; i < COUNT_OF(faults); i++) {
         struct rig *rig = rig_open_unstarted((struct engine_config){0});
         rig_set_faults(rig, faults[i]);
-        cr_assert_neq(rig_start(rig).status, ANSWER_OK, "%s", faults[i]);
+        cr_assert_neq(rig_start(rig).status, PROBLEM_NONE, "%s", faults[i]);
         cr_assert_eq(rig->reports, 1);
         cr_assert_eq(ask_value(rig, QUERY(QUERY_PI, 1000)), 168);
         rig_close(rig);
@@ -139,16 +146,16 @@ Test(faults, a_bad_start_never_becomes_ready) {
 Test(faults, each_allocation_of_a_query_may_fail) {
     for (size_t i = 0; i < COUNT_OF(reaches); i++) {
         struct rig *reference = rig_open();
-        const struct answer expected = ask_either(reference, reaches[i].query);
+        const struct outcome expected = ask_either(reference, reaches[i].query);
         rig_close(reference);
         struct rig *rig = rig_open();
         bool failed = true;
         for (int64_t number = 0; failed; number++) {
             fail_allocation(number);
-            const struct answer answer = ask_either(rig, reaches[i].query);
+            const struct outcome answer = ask_either(rig, reaches[i].query);
             failed = stop_failing_allocations();
-            cr_assert_eq(answer.status, failed ? ANSWER_BUSY : ANSWER_OK, "case %zu", i);
-            cr_assert(failed || (answer.value == expected.value && answer.sum == expected.sum));
+            cr_assert_eq(answer.status, failed ? PROBLEM_BUSY : PROBLEM_NONE, "case %zu", i);
+            cr_assert(failed || answer.value == expected.value);
         }
         rig_close(rig);
     }
@@ -159,7 +166,7 @@ Test(faults, each_allocation_of_the_engine_may_fail) {
     const struct engine_config config = {.limit = RIG_LIMIT, .cache_bytes = RIG_CACHE_BYTES};
     bool failed = true;
     for (int64_t number = 0; failed; number++) {
-        char error[ANSWER_DETAIL_SIZE] = "";
+        char error[PROBLEM_DETAIL_SIZE] = "";
         fail_allocation(number);
         struct engine *engine = engine_open(rig->backend, &config, error);
         failed = stop_failing_allocations();
@@ -170,7 +177,7 @@ Test(faults, each_allocation_of_the_engine_may_fail) {
 }
 
 static void keep_last_line(void *last, const char *line) {
-    snprintf(last, ANSWER_DETAIL_SIZE, "%s", line);
+    snprintf(last, PROBLEM_DETAIL_SIZE, "%s", line);
 }
 
 Test(faults, the_self_test_notices_a_bad_card) {
@@ -181,7 +188,7 @@ Test(faults, the_self_test_notices_a_bad_card) {
         {"nonsense", "FAILED to open the tuned back end"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        char last[ANSWER_DETAIL_SIZE] = "";
+        char last[PROBLEM_DETAIL_SIZE] = "";
         setenv("FAKE_BACKEND_FAULTS", cases[i][0], 1);
         cr_assert_not(self_test(fake_backend_open, cpu_backend_open,
                                 &(struct backend_config){.threads = 2}, keep_last_line, last));

@@ -9,8 +9,8 @@ static struct query query_for(const enum query_kind kind, const bool tuplets,
     if (tuplets) {
         return QUERY(kind, .lo = arguments[1], .hi = arguments[2], TUPLET(arguments[0]));
     }
-    return kind <= QUERY_FACTOR ? QUERY(kind, arguments[0])
-                                : QUERY(kind, .lo = arguments[0], .hi = arguments[1]);
+    return !PRIMED_QUERIES[kind].takes_range ? QUERY(kind, arguments[0])
+                                             : QUERY(kind, .lo = arguments[0], .hi = arguments[1]);
 }
 
 static void check_rows(const char *operation, const enum query_kind kind) {
@@ -20,14 +20,14 @@ static void check_rows(const char *operation, const enum query_kind kind) {
     for (const struct known_row *row = rows; row < rows + count; row++) {
         const struct query query =
             query_for(kind, strcmp(operation, "tuplets") == 0, row->arguments);
-        const struct answer answer = ask(rig, query);
+        const struct outcome answer = ask(rig, query);
         const char *text = describe_query(&query);
-        cr_assert_eq(answer.status, row->answer_count ? ANSWER_OK : ANSWER_NO_SUCH_PRIME, "%s",
+        cr_assert_eq(answer.status, row->answer_count ? PROBLEM_NONE : PROBLEM_NO_SUCH_PRIME, "%s",
                      text);
         cr_assert(kind != QUERY_FACTOR || answer.value == row->answer_count, "%s", text);
         for (uint32_t i = 0; i < row->answer_count; i++) {
             const uint128_t found = kind == QUERY_FACTOR ? answer.factors[i]
-                                    : kind == QUERY_SUM  ? answer.sum
+
                                                          : answer.value;
             cr_assert(found == row->answers[i], "%s", text);
         }

@@ -4,13 +4,14 @@
 #include <stdlib.h>
 
 #include "daemon/query/density.h"
-#include "daemon/query/legendre.h"
+#include "daemon/query/plan/legendre.h"
 #include "tests/unit/query/rig.h"
 
 static void expect(struct rig *rig, const struct query query, const uint64_t expected) {
-    const struct answer answer = ask(rig, query);
-    require(answer.status == ANSWER_OK && answer.value == expected, "%s: %" PRIu64 ", not %" PRIu64,
-            describe_query(&query), answer.value, expected);
+    const struct outcome answer = ask(rig, query);
+    require(answer.status == PROBLEM_NONE && answer.value == expected,
+            "%s: %" PRIu64 ", not %" PRIu64, describe_query(&query), (uint64_t)answer.value,
+            expected);
 }
 
 static void check_around(struct rig *rig, const struct prime_list *all, const uint64_t seam) {
@@ -58,10 +59,10 @@ Test(points, every_resident_prime_has_its_rank) {
 
 Test(points, the_source_names_the_tier) {
     struct rig *rig = rig_open();
-    cr_assert_eq(rig_stats(rig).cache_pinned_limit, RIG_PINNED);
+    cr_assert_eq(pinned_limit(rig->engine), RIG_PINNED);
     const struct {
         struct query query;
-        enum answer_source source;
+        enum source source;
     } cases[] = {
         {{QUERY_IS_PRIME, .n = RIG_PINNED - 1}, SOURCE_CACHE},
         {{QUERY_IS_PRIME, .n = 2000001}, SOURCE_TEST},
@@ -73,8 +74,8 @@ Test(points, the_source_names_the_tier) {
         {{QUERY_COUNT, .lo = 1ull << 63, .hi = (1ull << 63) + 1000}, SOURCE_TEST},
         {{QUERY_COUNT, .lo = 1000000000000, .hi = 1000001000000}, SOURCE_SIEVE},
         {{QUERY_PI, .n = 100000000000}, SOURCE_FORMULA},
-        {{QUERY_PI, .n = 1, .method = METHOD_SIEVE}, SOURCE_SIEVE},
-        {{QUERY_NTH, .n = 1, .method = METHOD_FORMULA}, SOURCE_FORMULA},
+        {{QUERY_PI, .n = 1, .options[OPTION_METHOD] = METHOD_SIEVE}, SOURCE_SIEVE},
+        {{QUERY_NTH, .n = 1, .options[OPTION_METHOD] = METHOD_FORMULA}, SOURCE_FORMULA},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         cr_assert_eq(ask(rig, cases[i].query).source, cases[i].source, "case %zu", i);
@@ -90,16 +91,18 @@ Test(points, nth_after_and_before_by_every_method) {
         const size_t high = seeded_magnitude(&seed, 1, all.count - 2);
         const uint64_t n = seeded_magnitude(&seed, 1, high);
         const size_t low = high - n;
-        struct query query = {QUERY_NTH, n, .method = round % 3, .verify = round % 5 == 0};
+        struct query query = {QUERY_NTH, n, .options[OPTION_METHOD] = round % 3,
+                              .options[OPTION_VERIFY] = round % 5 == 0};
         rig->jobs_only = round % 2;
-        query.origin = NTH_AFTER;
-        query.from = seeded_between(&seed, all.primes[low], all.primes[low + 1] - 1);
+        query.given = 1 << OPTION_AFTER;
+        query.options[OPTION_AFTER] =
+            seeded_between(&seed, all.primes[low], all.primes[low + 1] - 1);
         expect(rig, query, all.primes[high]);
-        query.origin = NTH_BEFORE;
-        query.from = seeded_between(&seed, all.primes[high - 1] + 1, all.primes[high]);
+        query.given = 1 << OPTION_BEFORE;
+        query.options[OPTION_BEFORE] =
+            seeded_between(&seed, all.primes[high - 1] + 1, all.primes[high]);
         expect(rig, query, all.primes[low]);
-        query.origin = NTH_FROM_START;
-        query.from = 0;
+        query.given = query.options[OPTION_AFTER] = query.options[OPTION_BEFORE] = 0;
         expect(rig, query, all.primes[n - 1]);
         query.kind = QUERY_PI;
         query.n = all.primes[low] - round / 2 % 2;
@@ -114,16 +117,15 @@ Test(points, nth_runs_out_exactly_at_the_ends) {
     for (uint64_t width = 100; width <= 100000; width *= 10) {
         const struct prime_list top = oracle_primes(UINT64_MAX - width + 1, UINT64_MAX);
         const uint64_t low_count = primesieve_count_primes(0, 100 * width - 1);
-        struct query up = {QUERY_NTH, top.count, .origin = NTH_AFTER, .from = UINT64_MAX - width};
-        struct query down = {QUERY_NTH, low_count, .origin = NTH_BEFORE, .from = 100 * width};
+        struct query up = {QUERY_NTH, top.count, AFTER(UINT64_MAX - width)};
+        struct query down = {QUERY_NTH, low_count, BEFORE(100 * width)};
         expect(rig, up, 18446744073709551557u);
         expect(rig, down, 2);
-        expect(rig, QUERY(QUERY_NTH, top.count, .origin = NTH_BEFORE, .from = UINT64_MAX),
-               top.primes[0]);
+        expect(rig, QUERY(QUERY_NTH, top.count, BEFORE(UINT64_MAX)), top.primes[0]);
         up.n++;
         down.n++;
-        cr_assert_eq(ask(rig, up).status, ANSWER_NO_SUCH_PRIME);
-        cr_assert_eq(ask(rig, down).status, ANSWER_NO_SUCH_PRIME);
+        cr_assert_eq(ask(rig, up).status, PROBLEM_NO_SUCH_PRIME);
+        cr_assert_eq(ask(rig, down).status, PROBLEM_NO_SUCH_PRIME);
         free(top.primes);
     }
     rig_close(rig);
@@ -135,7 +137,7 @@ Test(points, pi_of_nth_is_n) {
     for (uint32_t round = 0; round < 60; round++) {
         const uint64_t n = seeded_magnitude(&seed, 2, 100000000000);
         const uint64_t prime = ask_value(rig, QUERY(QUERY_NTH, n));
-        expect(rig, QUERY(QUERY_PI, prime, .method = METHOD_FORMULA), n);
+        expect(rig, QUERY(QUERY_PI, prime, .options[OPTION_METHOD] = METHOD_FORMULA), n);
         expect(rig, QUERY(QUERY_PI, prime - 1), n - 1);
     }
     expect(rig, QUERY(QUERY_NTH, 37607912018), 999999999989);
@@ -153,11 +155,11 @@ static void check_class_steps(struct rig *rig, const struct prime_list *all, con
             *(prime < n ? &previous : &next) = prime;
         }
     }
-    const struct answer up = ask(rig, QUERY(QUERY_NEXT, n, CLASS(modulus, residue)));
-    const struct answer down = ask(rig, QUERY(QUERY_PREVIOUS, n, CLASS(modulus, residue)));
+    const struct outcome up = ask(rig, QUERY(QUERY_NEXT, n, CLASS(modulus, residue)));
+    const struct outcome down = ask(rig, QUERY(QUERY_PREVIOUS, n, CLASS(modulus, residue)));
     require(up.value == next && down.value == previous &&
-                up.status == (next ? ANSWER_OK : ANSWER_NO_SUCH_PRIME) &&
-                down.status == (previous ? ANSWER_OK : ANSWER_NO_SUCH_PRIME),
+                up.status == (next ? PROBLEM_NONE : PROBLEM_NO_SUCH_PRIME) &&
+                down.status == (previous ? PROBLEM_NONE : PROBLEM_NO_SUCH_PRIME),
             "%" PRIu64 " mod %" PRIu64 " around %" PRIu64, residue, modulus, n);
 }
 
@@ -175,7 +177,7 @@ Test(points, next_and_previous_in_every_small_class) {
     expect(rig, QUERY(QUERY_PREVIOUS, UINT64_MAX, CLASS(1ull << 32, 1)), 0xFFFFFFFF00000001);
     expect(rig, QUERY(QUERY_NEXT, 0, CLASS(18446744073709551557u, 0)), 18446744073709551557u);
     cr_assert_eq(ask(rig, QUERY(QUERY_NEXT, 0xFFFFFFFF00000001, CLASS(1ull << 32, 1))).status,
-                 ANSWER_NO_SUCH_PRIME);
+                 PROBLEM_NO_SUCH_PRIME);
     free(all.primes);
     rig_close(rig);
 }
@@ -184,7 +186,7 @@ Test(points, legendre_and_the_bounds_agree_with_the_primes) {
     const struct prime_list all = oracle_primes(0, BACKEND_MIN_FORMULA_X - 1);
     for (size_t i = 0; i < all.count; i++) {
         const uint64_t prime = all.primes[i];
-        require(bound_count(0, prime).most >= i + 1 && bound_count(0, prime - 1).least <= i,
+        require(bound_count(0, prime).max >= i + 1 && bound_count(0, prime - 1).min <= i,
                 "bounds at %" PRIu64, prime);
         require((i > 1000 && i % 97 != 0) ||
                     (legendre_pi(prime) == i + 1 && legendre_pi(prime - 1) == i),
@@ -205,8 +207,8 @@ Test(points, bounds_and_estimates_hold_to_the_top_of_64_bits) {
         const uint64_t pi = published[i][1];
         const struct count_bounds bounds = bound_count(0, x);
         const uint64_t estimate = estimate_position(0, (int64_t)pi);
-        cr_assert(bounds.least <= pi && pi <= bounds.most);
-        cr_assert_lt(bounds.most - bounds.least, pi / 10000000);
+        cr_assert(bounds.min <= pi && pi <= bounds.max);
+        cr_assert_lt(bounds.max - bounds.min, pi / 10000000);
         cr_assert_lt((double)(max_u64(x, estimate) - min_u64(x, estimate)), sqrt((double)x));
     }
 }

@@ -38,7 +38,7 @@ Test(random, passes_a_test_that_next_prime_sampling_fails) {
     for (uint64_t i = 0; i < COUNT_OF(ranges); i++) {
         const struct prime_list all = oracle_primes(ranges[i][0], ranges[i][1]);
         const struct query query = {QUERY_RANDOM, .lo = ranges[i][0], .hi = ranges[i][1],
-                                    .draws = DRAWS, .seed = i};
+                                    .options[OPTION_COUNT] = DRAWS, .options[OPTION_SEED] = i};
         cr_assert_eq(ask_value(rig, query), DRAWS);
         cr_assert_eq(rig->item_numbers, DRAWS);
         cr_assert_lt(deviation(&all, rig->items, DRAWS), 4, "range %" PRIu64, i);
@@ -59,13 +59,14 @@ Test(random, a_seed_gives_the_same_primes_under_any_limit_and_count) {
     struct rig *large = rig_open();
     struct rig *small = rig_open_with((struct engine_config){.limit = 1});
     for (size_t i = 0; i < COUNT_OF(ranges); i++) {
-        struct query query = {QUERY_RANDOM, .lo = ranges[i][0], .hi = ranges[i][1], .seed = 7};
-        query.draws = 2000;
+        struct query query = {QUERY_RANDOM, .lo = ranges[i][0], .hi = ranges[i][1],
+                              .options[OPTION_SEED] = 7};
+        query.options[OPTION_COUNT] = 2000;
         ask_value(large, query);
-        query.draws = 50;
+        query.options[OPTION_COUNT] = 50;
         ask_value(small, query);
         cr_assert_arr_eq(large->items, small->items, 50 * sizeof(uint64_t));
-        query.seed++;
+        query.options[OPTION_SEED]++;
         ask_value(small, query);
         cr_assert_arr_neq(large->items, small->items, 50 * sizeof(uint64_t));
     }
@@ -82,8 +83,8 @@ Test(random, a_range_without_primes_lists_nothing) {
     struct rig *rig = rig_open();
     for (size_t i = 0; i < COUNT_OF(ranges); i++) {
         const struct query query = {QUERY_RANDOM, .lo = ranges[i][0], .hi = ranges[i][1],
-                                    .draws = 3};
-        cr_assert_eq(ask(rig, query).status, ANSWER_NO_SUCH_PRIME);
+                                    .options[OPTION_COUNT] = 3};
+        cr_assert_eq(ask(rig, query).status, PROBLEM_NO_SUCH_PRIME);
         cr_assert_eq(rig->item_numbers, 0);
     }
     rig_close(rig);

@@ -6,7 +6,7 @@
 #include "tests/unit/query/rig.h"
 
 // primesieve's patterns: the offsets of the members after the first.
-static const uint8_t patterns[][LARGEST_TUPLET] = {
+static const uint8_t patterns[][MAX_TUPLET] = {
     {2}, {2, 6}, {4, 6}, {2, 6, 8}, {2, 6, 8, 12}, {4, 6, 10, 12}, {4, 6, 10, 12, 16}};
 
 static bool starts_tuplet(const uint64_t *primes, const size_t left, const size_t size) {
@@ -24,12 +24,13 @@ static bool starts_tuplet(const uint64_t *primes, const size_t left, const size_
 
 // The numbers that /primes must list.
 static struct prime_list expected_items(const struct query *query, const struct prime_list *all) {
-    const size_t width = query->has_tuplet ? query->tuplet : 1;
+    const size_t width = query->options[OPTION_TUPLET] ? query->options[OPTION_TUPLET] : 1;
     struct prime_list items = {malloc((all->count * width + 1) * sizeof(uint64_t)), 0};
     for (size_t i = 0; i < all->count; i++) {
-        if (query->has_tuplet
+        if (query->options[OPTION_TUPLET]
                 ? starts_tuplet(all->primes + i, all->count - i, width)
-                : !query->has_class || all->primes[i] % query->modulus == query->residue) {
+                : !query->options[OPTION_MOD] ||
+                      all->primes[i] % query->options[OPTION_MOD] == query->options[OPTION_REM]) {
             memcpy(items.primes + items.count, all->primes + i, width * sizeof(uint64_t));
             items.count += width;
         }
@@ -38,11 +39,12 @@ static struct prime_list expected_items(const struct query *query, const struct 
 }
 
 static void check_list(struct rig *rig, const struct query query, const struct prime_list *items) {
-    const size_t width = query_item_width(&query);
-    const size_t numbers =
-        query.has_limit ? min_u64(items->count, query.limit * width) : items->count;
-    const struct answer answer = ask(rig, query);
-    require(answer.status == ANSWER_OK && answer.value * width == numbers &&
+    const size_t width = query.kind == QUERY_GAPS ? 2 : max_u64(query.options[OPTION_TUPLET], 1);
+    const size_t numbers = query.options[OPTION_LIMIT]
+                               ? min_u64(items->count, query.options[OPTION_LIMIT] * width)
+                               : items->count;
+    const struct outcome answer = ask(rig, query);
+    require(answer.status == PROBLEM_NONE && answer.value * width == numbers &&
                 rig->item_numbers == numbers &&
                 (numbers == 0 || memcmp(rig->items, items->primes, numbers * 8) == 0) &&
                 answer.has_next == (numbers < items->count) &&
@@ -67,31 +69,32 @@ static void check_gaps(struct rig *rig, const struct query query, const struct p
 static void check_range(struct rig *rig, struct query query, uint64_t *seed) {
     const struct prime_list all = oracle_primes(query.lo, query.hi);
     const struct prime_list items = expected_items(&query, &all);
-    const uint64_t count = items.count / (query.has_tuplet ? query.tuplet : 1);
+    const uint64_t count =
+        items.count / (query.options[OPTION_TUPLET] ? query.options[OPTION_TUPLET] : 1);
     query.kind = QUERY_COUNT;
     require(ask_value(rig, query) == count, "%s", describe_query(&query));
     if (query.hi < 1ull << 50) {
         struct query checked = query;
-        checked.verify = true;
-        checked.method = seeded_next(seed) % 2;
+        checked.options[OPTION_VERIFY] = true;
+        checked.options[OPTION_METHOD] = seeded_next(seed) % 2;
         require(ask_value(rig, checked) == count, "%s", describe_query(&checked));
     }
-    if (!query.has_tuplet) {
+    if (!query.options[OPTION_TUPLET]) {
         uint128_t sum = 0;
         for (size_t i = 0; i < items.count; i++) {
             sum += items.primes[i];
         }
         query.kind = QUERY_SUM;
-        require(ask(rig, query).sum == sum, "%s", describe_query(&query));
+        require(ask(rig, query).value == sum, "%s", describe_query(&query));
     }
-    if (!query.has_tuplet && !query.has_class) {
+    if (!query.options[OPTION_TUPLET] && !query.options[OPTION_MOD]) {
         query.kind = QUERY_GAPS;
         check_gaps(rig, query, &all);
     }
     query.kind = QUERY_PRIMES;
     check_list(rig, query, &items);
-    query.has_limit = true;
-    query.limit = seeded_next(seed) % 2 ? max_u64(count, 1) : seeded_magnitude(seed, 1, count + 1);
+    query.options[OPTION_LIMIT] =
+        seeded_next(seed) % 2 ? max_u64(count, 1) : seeded_magnitude(seed, 1, count + 1);
     check_list(rig, query, &items);
     free(all.primes);
     free(items.primes);
@@ -165,7 +168,7 @@ Test(ranges, lists_longer_than_a_block_and_sparser_than_expected) {
     }
     // After 43777 no sextuplet starts until 1091257, so the first stretches come up empty.
     rig_set_costs(rig, 0, 0);
-    const struct answer answer =
+    const struct outcome answer =
         ask(rig, QUERY(QUERY_PRIMES, .lo = 43000, .hi = UINT64_MAX, TUPLET(6), LIMIT(1)));
     cr_assert(rig->items[0] == 43777 && answer.next == 1091257);
     rig_close(rig);
@@ -177,8 +180,8 @@ Test(ranges, pages_of_a_vast_range_join_up) {
     const struct prime_list all = oracle_primes(start, start + 30000);
     struct query query = {QUERY_PRIMES, .lo = start, .hi = UINT64_MAX, LIMIT(50)};
     for (size_t listed = 0; listed < 500; listed += 50) {
-        const struct answer answer = ask(rig, query);
-        cr_assert(answer.status == ANSWER_OK && answer.has_next);
+        const struct outcome answer = ask(rig, query);
+        cr_assert(answer.status == PROBLEM_NONE && answer.has_next);
         cr_assert_arr_eq(rig->items, all.primes + listed, 50 * sizeof(uint64_t));
         query.lo = answer.next;
     }
@@ -190,7 +193,7 @@ Test(ranges, a_vast_range_is_cheap_for_a_thin_class) {
     struct rig *rig = rig_open_with((struct engine_config){.timeout_seconds = 1});
     cr_assert_eq(ask_value(rig, QUERY(QUERY_COUNT, .hi = UINT64_MAX, CLASS(6, 4))), 0);
     cr_assert_eq(ask_value(rig, QUERY(QUERY_COUNT, .hi = UINT64_MAX, CLASS(6, 3))), 1);
-    cr_assert(ask(rig, QUERY(QUERY_SUM, .hi = UINT64_MAX, CLASS(1009, 0))).sum == 1009);
+    cr_assert(ask(rig, QUERY(QUERY_SUM, .hi = UINT64_MAX, CLASS(1009, 0))).value == 1009);
     const uint64_t modulus = 1ull << 50;
     uint64_t members = 0;
     for (uint64_t k = 0; k <= UINT64_MAX / modulus; k++) {

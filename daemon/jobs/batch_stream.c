@@ -1,0 +1,264 @@
+// A batch is read, answered and written, each in steps. A bad row costs one bit: its line and
+// text are found again by a second pass over the body, which a clean batch never makes.
+#include "daemon/jobs/batch_stream.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "daemon/api/decimal.h"
+#include "daemon/api/rows.h"
+#include "daemon/jobs/stream.h"
+#include "daemon/query/batch/batch.h"
+#include "daemon/query/solvers/dispatch.h"
+
+enum { READ_STEP_BYTES = 1 << 19, PIECE_BYTES = 1 << 19, MAX_RESULT_BYTES = 2048 };
+
+struct batch_stream {
+    struct stream stream;
+    enum { STAGE_READING, STAGE_SOLVING, STAGE_WRITING } stage;
+    struct budget memory;
+    char *body;
+    size_t length, capacity, announced;
+
+    struct row_scanner scanner;
+    size_t scanned_bytes, scanned_rows;
+    struct batch_row row;
+
+    size_t rows;
+    uint64_t *inputs, *bad_rows; // the good rows' numbers; a bit for each row
+    struct batch batch;
+    size_t written_rows, written_inputs;
+};
+
+static bool refuse_size(struct problem *problem) {
+    return problem_set(problem, PROBLEM_TOO_LARGE,
+                       "a batch holds at most %d numbers and %d MiB: split it, or use primectl, "
+                       "which does",
+                       MAX_BATCH_ROWS, MAX_BATCH_BYTES >> 20);
+}
+
+bool batch_stream_append(struct query_job *job, const char *bytes, const size_t length,
+                         struct problem *problem) {
+    struct batch_stream *self = container_of(job, struct batch_stream, stream.base);
+    const size_t needed = self->length + length;
+    if (needed > MAX_BATCH_BYTES) {
+        return refuse_size(problem);
+    }
+    if (needed > self->capacity) {
+        const size_t capacity =
+            min_u64(4 * needed, self->announced >= needed ? self->announced : MAX_BATCH_BYTES);
+        const size_t added = capacity - self->capacity;
+        if (!budget_take(&self->memory, added)) {
+            return batch_refuse_memory(&self->memory, added, problem);
+        }
+        self->capacity = capacity;
+        char *grown = realloc(self->body, capacity);
+        if (grown == NULL) {
+            return problem_set_no_memory(problem);
+        }
+        self->body = grown;
+    }
+    memcpy(self->body + self->length, bytes, length);
+    self->length = needed;
+    return true;
+}
+
+// Looks no further than `limit`.
+static enum row_event read_row(struct batch_stream *self, const size_t limit) {
+    const char *const body = self->body == NULL ? "" : self->body;
+    const char *at = body + self->scanned_bytes;
+    const enum row_event event =
+        row_scanner_next(&self->scanner, &at, body + limit, limit == self->length, &self->row);
+    self->scanned_bytes = (size_t)(at - body);
+    self->scanned_rows += event == ROW_READ;
+    return event;
+}
+
+static void *allocate(struct batch_stream *self, const size_t count, const size_t size) {
+    return batch_allocate(&self->memory, count, size, &self->stream.base.solver.problem);
+}
+
+static enum job_turn start_solving(struct batch_stream *self) {
+    struct batch *batch = &self->batch;
+    batch->inputs = self->inputs;
+    if (batch->query.kind == QUERY_FACTOR) {
+        batch->factors = allocate(self, batch->count, sizeof *batch->factors);
+    } else {
+        batch->values = allocate(self, batch->count, sizeof *batch->values);
+    }
+    if ((batch->factors == NULL && batch->values == NULL) ||
+        (batch->problems = allocate(self, batch->count, 1)) == NULL) {
+        return query_job_fail(&self->stream.base);
+    }
+    self->rows = self->scanned_rows;
+    self->scanned_bytes = self->scanned_rows = 0;
+    row_scanner_close(&self->scanner);
+    self->stage = STAGE_SOLVING;
+    return JOB_CONTINUES;
+}
+
+static enum job_turn read_rows(struct batch_stream *self) {
+    struct query_job *job = &self->stream.base;
+    const struct batch_row *row = &self->row;
+    const size_t max_rows = min_u64(MAX_BATCH_ROWS, self->length);
+    if (self->inputs == NULL &&
+        ((self->inputs = allocate(self, max_rows, sizeof(uint64_t))) == NULL ||
+         (self->bad_rows = allocate(self, max_rows / 64 + 1, sizeof(uint64_t))) == NULL)) {
+        return query_job_fail(job);
+    }
+    const size_t limit = min_u64(self->scanned_bytes + READ_STEP_BYTES, self->length);
+    enum row_event event;
+    while ((event = read_row(self, limit)) == ROW_READ) {
+        const size_t index = self->scanned_rows - 1;
+        if (index == max_rows) {
+            refuse_size(&job->solver.problem);
+            return query_job_fail(job);
+        }
+        if (row->number.problem == PROBLEM_NONE) {
+            self->inputs[self->batch.count++] = row->number.value;
+        } else {
+            self->bad_rows[index / 64] |= UINT64_C(1) << index % 64;
+        }
+    }
+    if (event == ROW_MALFORMED) {
+        problem_set(&job->solver.problem, PROBLEM_INVALID_REQUEST,
+                    "the body cannot be read at item %" PRIu64 ": %s", row->line,
+                    row->number.cause);
+        return query_job_fail(job);
+    }
+    return event == ROW_END ? start_solving(self) : JOB_CONTINUES;
+}
+
+// NULL if out of memory.
+static char *write_error(char *out, const enum format format, const struct batch_row *row,
+                         const enum problem_code problem, const char *detail) {
+    const char *code = problem_code_name(problem);
+    if (format == FORMAT_TEXT) {
+        return out + snprintf(out, MAX_RESULT_BYTES, "error: %s: line %" PRIu64 ": '%s': %s", code,
+                              row->line, row->input, detail);
+    }
+    json_t *entry = json_pack("{s:I, s:s, s:{s:s, s:s}}", "line", (json_int_t)row->line, "input",
+                              row->input, "error", "code", code, "detail", detail);
+    const size_t length =
+        entry == NULL ? 0 : json_dumpb(entry, out, MAX_RESULT_BYTES, JSON_COMPACT);
+    json_decref(entry);
+    return length == 0 || length > MAX_RESULT_BYTES ? NULL : out + length;
+}
+
+// `curl -d @file` removes the line ends, which leaves one run of digits.
+static const char *cause_of_bad_row(const struct batch_stream *self) {
+
+    bool is_joined = self->rows == 1 && self->length > DECIMAL_MAX_DIGITS;
+    for (size_t i = 0; is_joined && i < self->length; i++) {
+        is_joined = self->body[i] >= '0' && self->body[i] <= '9';
+    }
+    return is_joined ? "too many digits for a number below 2^64: if these were lines of a file, "
+                       "send it with curl --data-binary @FILE, since curl -d joins them"
+                     : self->row.number.cause;
+}
+
+static char *write_row(struct batch_stream *self, char *out, struct query *query) {
+    const enum format format = self->stream.format;
+    const size_t index = self->written_rows++;
+    const bool unreadable = self->bad_rows[index / 64] >> index % 64 & 1;
+    struct answer answer;
+    struct problem problem;
+    if (!unreadable) {
+        query->n = self->inputs[self->written_inputs];
+        if (batch_read_row(&self->batch, self->written_inputs++, &answer, &problem)) {
+            return render_answer(out, query, format, &answer);
+        }
+    }
+    while (self->scanned_rows <= index && read_row(self, self->length) == ROW_READ) {
+    }
+    if (self->scanned_rows <= index) {
+        return NULL; // the converter from UTF-16 could not be opened again
+    }
+    if (unreadable) {
+        return write_error(out, format, &self->row, self->row.number.problem,
+                           cause_of_bad_row(self));
+    }
+    *decimal_write(self->row.input, query->n) = '\0';
+    return write_error(out, format, &self->row, problem.code, problem.detail);
+}
+
+static enum job_turn write_rows(struct batch_stream *self, struct piece *piece) {
+    struct query query = self->batch.query;
+    const bool is_json = self->stream.format == FORMAT_JSON;
+    const size_t room = min_u64(PIECE_BYTES, (self->rows + 1) * MAX_RESULT_BYTES);
+    if (piece->text == NULL &&
+        (piece->text = allocate(self, room + 2 * MAX_RESULT_BYTES, 1)) == NULL) {
+        return query_job_fail(&self->stream.base);
+    }
+    char *out =
+        render_word(piece->text, is_json && self->written_rows == 0 ? "{\"results\":[" : "");
+    while (self->written_rows < self->rows && out < piece->text + room) {
+        *out = ',';
+        if ((out = write_row(self, out + (is_json && self->written_rows > 0), &query)) == NULL) {
+            solver_fail_memory(&self->stream.base.solver);
+            return query_job_fail(&self->stream.base);
+        }
+        out = is_json ? out : render_word(out, "\n");
+    }
+    const bool finished = self->written_rows == self->rows;
+    out = render_word(out, finished && is_json ? "]}\n" : "");
+    piece->bytes = piece->text;
+    piece->length = (size_t)(out - piece->text);
+    return finished ? JOB_FINISHES : JOB_CONTINUES;
+}
+
+static enum job_turn produce(struct stream *stream, struct piece *piece, enum piece_state *state) {
+    struct batch_stream *self = container_of(stream, struct batch_stream, stream);
+    if (self->stage == STAGE_READING) {
+        return read_rows(self);
+    }
+    if (self->stage == STAGE_SOLVING) {
+        const enum job_turn turn = query_job_solve(&stream->base, NULL);
+        if (turn != JOB_FINISHES || stream->base.failed) {
+            return turn;
+        }
+        solver_close(&stream->base.solver);
+        self->stage = STAGE_WRITING;
+    }
+    *state = PIECE_FULL;
+    return write_rows(self, piece);
+}
+
+static void release(struct stream *stream) {
+    struct batch_stream *self = container_of(stream, struct batch_stream, stream);
+    row_scanner_close(&self->scanner);
+    budget_free(self->inputs);
+    budget_free(self->bad_rows);
+    budget_free(self->batch.problems);
+    budget_free(self->batch.values);
+    budget_free(self->batch.factors);
+    free(self->body);
+    budget_return(&self->memory, self->capacity);
+}
+
+struct query_job *batch_stream_open(struct job_resources *resources, const struct query *query,
+                                    const enum format format, const uint64_t announced,
+                                    struct problem *problem) {
+    static const struct stream_type type = {.produce = produce, .release = release};
+    const struct budget memory = {.capacity = resources->batch_memory.capacity,
+                                  .parent = &resources->batch_memory};
+    struct batch_stream *self = NULL;
+    if (announced > MAX_BATCH_BYTES) {
+        refuse_size(problem);
+    } else if (announced > budget_room(&memory)) {
+        batch_refuse_memory(&memory, announced, problem);
+    } else if ((self = budget_allocate(resources->engine->config.memory, 1, sizeof *self)) ==
+               NULL) {
+        problem_set_no_memory(problem);
+    } else {
+        struct solver solver;
+        self->memory = memory;
+        self->announced = announced;
+        self->batch = (struct batch){.query = *query, .memory = &self->memory};
+        batch_open_solver(&solver, resources->engine, &self->batch);
+        stream_init(&self->stream, &type, resources, &solver, format);
+    }
+    return self == NULL ? NULL : &self->stream.base;
+}

@@ -1,0 +1,18 @@
+// A batch: its body arrives, and then a stream reads the rows, answers them and writes the results.
+// All that it holds counts against the memory that batches share. The claim grows as bytes arrive,
+// so a client that announces much and sends little holds little.
+#pragma once
+
+#include "daemon/api/query.h"
+#include "daemon/jobs/query_job.h"
+
+enum { MAX_BATCH_ROWS = 1000000, MAX_BATCH_BYTES = 32 << 20 };
+
+// `announced` is the body's length, or 0 if that is unknown. NULL, with the problem set, if such a
+// body could not be taken. Until it is submitted, its job's type closes it.
+struct query_job *batch_stream_open(struct job_resources *resources, const struct query *query,
+                                    enum format format, uint64_t announced,
+                                    struct problem *problem);
+
+bool batch_stream_append(struct query_job *job, const char *bytes, size_t length,
+                         struct problem *problem);

@@ -1,0 +1,44 @@
+// A query that is too slow for an event loop, as a job that steps its solver.
+#pragma once
+
+#include "daemon/jobs/scheduler.h"
+#include "daemon/query/solver.h"
+
+// What all query jobs draw on.
+struct job_resources {
+    struct engine *engine;
+    struct scheduler *scheduler;
+    struct budget batch_memory; // a share of the host's
+    struct budget streams;      // a count
+};
+
+struct query_job {
+    struct job job;
+    struct job_resources *resources;
+    struct solver solver;
+    _Atomic enum source source; // SOURCES until the solver's first step
+    _Atomic bool failed;        // then the solver's problem says why
+};
+
+// The job is zeroed, and takes over the solver.
+void query_job_init(struct query_job *self, const struct job_type *type,
+                    struct job_resources *resources, const struct solver *solver);
+
+// One step of the solver. It pauses while the engine is starting: scheduler_wake_all ends that.
+// After JOB_FINISHES, look at `failed`.
+enum job_turn query_job_solve(struct query_job *self, struct list_block *block);
+
+// Marks it as failed with the problem that its solver now holds, and returns JOB_FINISHES.
+enum job_turn query_job_fail(struct query_job *self);
+
+// Takes over the job. Returns the one that the watcher now
+// follows, which may be an equal one that came first; or NULL, with the problem set.
+struct query_job *query_job_submit(struct query_job *self, struct job_watcher *watcher,
+                                   struct problem *problem);
+
+// A job whose answer is small, and is shared by all who ask, whatever their formats. It takes over
+// the solver, unless memory has run out.
+struct query_job *answer_job_open(struct job_resources *resources, const struct solver *solver);
+
+// Its answer, once it has succeeded. The caller frees it. NULL if out of memory.
+char *answer_job_render(const struct query_job *self, enum format format, size_t *length);

@@ -1,0 +1,238 @@
+// Which ranks, anchors, formulas and scans add up to a count, and how they are run in turn.
+#include "daemon/query/plan/counter.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "daemon/query/plan/legendre.h"
+#include "daemon/query/resident.h"
+
+static const double PINNED_RANK_SECONDS = 0.1e-6;
+static const double COPIED_RANK_SECONDS = 10e-6;
+static const double LEGENDRE_SECONDS = 50e-6;
+
+// A check by a wholly different method is worth this long, even where a weaker one is quicker.
+static const double AFFORDABLE_CHECK_SECONDS = 1;
+
+static void add_summand(struct count_plan *plan, const struct summand summand) {
+    plan->summands[plan->summand_count++] = summand;
+    plan->strategies |= summand.plan.strategy;
+    plan->seconds += summand.plan.seconds;
+}
+
+static void consider(struct count_plan *best, const struct count_plan other) {
+    if (other.seconds < best->seconds) {
+        *best = other;
+    }
+}
+
+static struct count_plan by_scan(const struct solver *solver, const struct scan_spec *selection,
+                                 const uint32_t strategies) {
+    struct count_plan plan = {.selection = *selection};
+    add_summand(&plan,
+                (struct summand){SUMMAND_SCAN, false, plan_scan(solver, selection, strategies)});
+    return plan;
+}
+
+static struct count_plan pi_at_once(const enum summand_kind kind, const uint64_t x,
+                                    const uint32_t strategy, const double seconds) {
+    struct count_plan plan = {0};
+    add_summand(&plan,
+                (struct summand){
+                    kind, false, {.selection.hi = x, .strategy = strategy, .seconds = seconds}});
+    return plan;
+}
+
+static struct count_plan pi_from(const struct solver *solver, const struct anchor from,
+                                 const uint32_t from_strategies, const uint64_t x,
+                                 const uint32_t strategies) {
+    struct count_plan plan = {0};
+    if (x != from.x) {
+        const struct scan_spec between = {.lo = min_u64(x, from.x) + 1, .hi = max_u64(x, from.x)};
+        plan = by_scan(solver, &between, strategies);
+        plan.summands[0].subtracted = x < from.x;
+    }
+    plan.known = from.pi;
+    plan.strategies |= from_strategies;
+    return plan;
+}
+
+// At most one summand.
+static struct count_plan plan_pi(const struct solver *solver, const uint64_t x,
+                                 const uint32_t strategies) {
+    struct engine *engine = solver->engine;
+    if (x < 2) {
+        return (struct count_plan){0};
+    }
+    if ((strategies & BY_PAGES) && x <= resident_last(engine)) {
+        return pi_at_once(SUMMAND_RANKS, x, BY_PAGES,
+                          x < pinned_limit(engine) ? PINNED_RANK_SECONDS : COPIED_RANK_SECONDS);
+    }
+    struct count_plan best = {.seconds = INFINITY};
+    if (strategies & BY_PAGES) {
+        const struct anchor end = {resident_last(engine), resident_primes(engine)};
+        consider(&best, pi_from(solver, end, BY_PAGES, x, strategies));
+    }
+    struct anchor anchor;
+    if ((strategies & BY_ANCHORS) && anchors_nearest(&engine->anchors, x, &anchor)) {
+        consider(&best, pi_from(solver, anchor, BY_ANCHORS, x, strategies));
+    }
+    if (strategies & (BY_FORMULA | BY_SECOND_FORMULA)) {
+        const double seconds = x < BACKEND_MIN_FORMULA_X
+                                   ? LEGENDRE_SECONDS
+                                   : solver->handoff_seconds +
+                                         engine->backend->ops->formula_seconds(engine->backend, x);
+        const uint32_t formula = strategies & BY_FORMULA ? BY_FORMULA : BY_SECOND_FORMULA;
+        consider(&best, pi_at_once(SUMMAND_FORMULA, x, formula, seconds));
+    }
+    return best;
+}
+
+static struct count_plan by_difference(const struct solver *solver,
+                                       const struct scan_spec *selection,
+                                       const uint32_t strategies) {
+    struct count_plan plan = plan_pi(solver, selection->hi, strategies);
+    struct count_plan before = plan_pi(solver, max_u64(selection->lo, 1) - 1, strategies);
+    plan.selection = *selection;
+    plan.known -= before.known;
+    plan.strategies |= before.strategies;
+    if (before.summand_count == 0) {
+        plan.seconds += before.seconds;
+    } else {
+        before.summands[0].subtracted = !before.summands[0].subtracted;
+        add_summand(&plan, before.summands[0]);
+    }
+    return plan;
+}
+
+uint32_t counting_strategies(const struct query *query) {
+    if (query->options[OPTION_METHOD] != METHOD_CHEAPEST) {
+        return query->options[OPTION_METHOD] == METHOD_SIEVE ? BY_SIEVE : BY_FORMULA;
+    }
+    return query->options[OPTION_VERIFY] ? ANY_STRATEGY & ~BY_ANCHORS : ANY_STRATEGY;
+}
+
+struct count_plan plan_count(const struct solver *solver, const struct scan_spec *selection,
+                             const uint32_t strategies) {
+    struct count_plan best = by_scan(solver, selection, strategies);
+    if (selection_is_plain(selection)) {
+        consider(&best, by_difference(solver, selection, strategies & solver->strategies));
+    }
+    return best;
+}
+
+// The sieve again, in two pieces, so that its tiles and windows fall elsewhere.
+static struct count_plan by_recut_sieve(const struct solver *solver,
+                                        const struct scan_spec *selection) {
+    struct scan_spec low = *selection;
+    struct scan_spec high = *selection;
+    low.hi = selection->lo + (selection->hi - selection->lo) / 7;
+    high.lo = low.hi + 1 - tuplet_span(selection->tuplet);
+    struct count_plan plan = by_scan(solver, &low, BY_SIEVE);
+    add_summand(&plan, by_scan(solver, &high, BY_SIEVE).summands[0]);
+    plan.selection = *selection;
+    return plan;
+}
+
+struct count_plan plan_recount(const struct solver *solver, const struct scan_spec *selection,
+                               const uint32_t first_strategies) {
+    const uint32_t bitmaps = BY_PAGES | BY_RESIDENT | BY_SIEVE;
+    if (first_strategies & BY_FORMULA) {
+        const struct count_plan scan = by_scan(solver, selection, BY_SIEVE | BY_TEST);
+        const struct count_plan formula = plan_count(solver, selection, BY_SECOND_FORMULA);
+        return scan.seconds <= fmax(formula.seconds, AFFORDABLE_CHECK_SECONDS) ? scan : formula;
+    }
+    uint32_t strategies = BY_SECOND_FORMULA;
+    strategies |= first_strategies & bitmaps ? 0 : bitmaps;
+    strategies |= first_strategies & BY_TEST ? 0 : BY_TEST;
+    const struct count_plan other = plan_count(solver, selection, strategies);
+    if (selection_is_plain(selection) || !(first_strategies & bitmaps) ||
+        selection->hi - selection->lo < PAGE_NUMBERS) {
+        return other;
+    }
+    // No formula counts tuplets or classes, and a wide range is beyond the test.
+    const struct count_plan again = by_recut_sieve(solver, selection);
+    return other.seconds <= fmax(again.seconds, AFFORDABLE_CHECK_SECONDS) ? other : again;
+}
+
+void counter_begin(struct counter *counter, struct solver *solver, const struct count_plan *plan) {
+    counter->plan = *plan;
+    counter->summand = 0;
+    counter->summand_started = false;
+    counter->total = plan->known;
+    if (plan->strategies & (BY_FORMULA | BY_SECOND_FORMULA)) {
+        solver_note_source(solver, SOURCE_FORMULA);
+    }
+    if (plan->strategies & BY_ANCHORS) {
+        solver_note_anchor_hit(solver);
+    }
+}
+
+static enum step step_formula(struct counter *counter, struct solver *solver,
+                              const struct scan_plan *plan, uint64_t *pi) {
+    const struct formula_spec spec = {.x = plan->selection.hi,
+                                      .second_opinion = plan->strategy == BY_SECOND_FORMULA};
+    const struct formula_result *terms = &counter->formula;
+    if (spec.x < BACKEND_MIN_FORMULA_X) {
+        *pi = legendre_pi((uint32_t)spec.x);
+        return STEP_DONE;
+    }
+    const struct task_spec task = {.formula = &spec, .formula_result = &counter->formula};
+    const enum step step = solver_run_task(solver, &task, plan->seconds);
+    if (step != STEP_DONE) {
+        return step;
+    }
+    *pi = terms->pi;
+    if (*pi != terms->a - terms->b + terms->c + terms->d + terms->phi0 + terms->sigma) {
+        return solver_fail_check(solver, "the terms of pi(%" PRIu64 ") do not add up", spec.x);
+    }
+    solver_note_anchor(solver, spec.x, *pi);
+    return solver_check_count(solver, 0, spec.x, *pi);
+}
+
+static enum step step_summand(struct counter *counter, struct solver *solver,
+                              const struct summand *summand, uint64_t *value) {
+    if (summand->kind == SUMMAND_RANKS) {
+        return resident_pi(solver, summand->plan.selection.hi, value);
+    }
+    if (summand->kind == SUMMAND_FORMULA) {
+        return step_formula(counter, solver, &summand->plan, value);
+    }
+    if (!counter->summand_started) {
+        scan_begin(&counter->scan, &summand->plan);
+    }
+    const enum step step = scan_step(&counter->scan, solver);
+    *value = counter->scan.result.count;
+    return step;
+}
+
+enum step counter_step(struct counter *counter, struct solver *solver) {
+    const struct count_plan *plan = &counter->plan;
+    if (counter->summand < plan->summand_count) {
+        const struct summand *summand = &plan->summands[counter->summand];
+        uint64_t value = 0;
+        const enum step step = step_summand(counter, solver, summand, &value);
+        counter->summand_started = step == STEP_MORE;
+        if (step != STEP_DONE) {
+            return step;
+        }
+        counter->total += summand->subtracted ? 0 - value : value;
+        if (++counter->summand < plan->summand_count) {
+            return STEP_MORE;
+        }
+    }
+    return selection_is_plain(&plan->selection)
+               ? solver_check_count(solver, plan->selection.lo, plan->selection.hi, counter->total)
+               : STEP_DONE;
+}
+
+enum step recount_step(struct counter *counter, struct solver *solver, const uint64_t expected) {
+    const enum step step = counter_step(counter, solver);
+    if (step == STEP_DONE && counter->total != expected) {
+        return solver_fail_check(
+            solver, "two counts of [%" PRIu64 ", %" PRIu64 "] gave %" PRIu64 " and %" PRIu64,
+            counter->plan.selection.lo, counter->plan.selection.hi, expected, counter->total);
+    }
+    solver->answer.verified = step == STEP_DONE;
+    return step;
+}

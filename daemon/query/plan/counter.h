@@ -1,0 +1,51 @@
+// Counts a selection: by one scan, or as pi(hi) - pi(lo - 1), where each pi comes from the ranks,
+// from the formula, or from a scan that starts where pi is known.
+#pragma once
+
+#include "daemon/query/plan/scan.h"
+
+enum summand_kind { SUMMAND_RANKS, SUMMAND_FORMULA, SUMMAND_SCAN };
+
+struct summand {
+    enum summand_kind kind;
+    bool subtracted;
+    struct scan_plan plan; // for the first two kinds, pi(plan.selection.hi)
+};
+
+enum { MAX_SUMMANDS = 2 };
+
+struct count_plan {
+    struct scan_spec selection;
+    uint64_t known; // what the summands are added to, mod 2^64
+    uint32_t summand_count;
+    struct summand summands[MAX_SUMMANDS];
+    uint32_t strategies; // all that it uses
+    double seconds;      // infinite if the strategies will not do
+};
+
+struct counter {
+    struct count_plan plan;
+    uint32_t summand;
+    bool summand_started;
+    uint64_t total;
+    struct formula_result formula;
+    struct range_scan scan;
+};
+
+// The strategies that a query's method and verify options leave for counting.
+uint32_t counting_strategies(const struct query *query);
+
+struct count_plan plan_count(const struct solver *solver, const struct scan_spec *selection,
+                             uint32_t strategies);
+
+// A second count that shares as little as it can with one that used `first_strategies`.
+struct count_plan plan_recount(const struct solver *solver, const struct scan_spec *selection,
+                               uint32_t first_strategies);
+
+void counter_begin(struct counter *counter, struct solver *solver, const struct count_plan *plan);
+
+// With STEP_DONE, `total` is the count and has passed the bounds.
+enum step counter_step(struct counter *counter, struct solver *solver);
+
+// Steps a recount. At its end the answer is verified if it found `expected`, and fails if not.
+enum step recount_step(struct counter *counter, struct solver *solver, uint64_t expected);

@@ -1,0 +1,98 @@
+#include "daemon/query/resident.h"
+
+#include <inttypes.h>
+
+enum step resident_copy(struct solver *solver, const uint64_t first, const uint64_t count,
+                        uint64_t *words) {
+    const struct engine *engine = solver->engine;
+    const enum backend_status status =
+        engine->backend->ops->read_pages(engine->backend, first, count, words);
+    if (status != BACKEND_OK) {
+        return solver_fail_backend(solver, status);
+    }
+    for (uint64_t page = first; page < first + count; page++, words += PAGE_WORDS) {
+        const uint64_t bits = page_rank((struct page_view){words, NULL}, PAGE_NUMBERS - 1);
+        const uint64_t expected = engine->ranks[page + 1] - engine->ranks[page];
+        if (bits != expected) {
+            return solver_fail_check(
+                solver, "resident page %" PRIu64 " holds %" PRIu64 " primes, not %" PRIu64, page,
+                bits, expected);
+        }
+    }
+    return STEP_DONE;
+}
+
+enum step resident_page(struct solver *solver, const uint64_t page, uint64_t spare[PAGE_WORDS],
+                        struct page_view *view) {
+    struct engine *engine = solver->engine;
+    if (cache_find_page(engine->cache, page, spare, view)) {
+        return STEP_DONE;
+    }
+    solver_note_source(solver, SOURCE_RESIDENT);
+    atomic_fetch_add_explicit(&engine->cache_misses, 1, memory_order_relaxed);
+    if (resident_copy(solver, page, 1, spare) == STEP_FAILED) {
+        return STEP_FAILED;
+    }
+    cache_keep_page(engine->cache, page, spare);
+    return STEP_DONE;
+}
+
+bool resident_covers(const struct solver *solver, const uint64_t x) {
+    return (solver->strategies & BY_PAGES) != 0 && x <= resident_last(solver->engine);
+}
+
+uint64_t resident_primes(const struct engine *engine) {
+    return engine->ranks[engine->pages] + WHEEL_PRIMES;
+}
+
+enum step resident_pi(struct solver *solver, const uint64_t x, uint64_t *pi) {
+    uint64_t spare[PAGE_WORDS];
+    struct page_view view;
+    if (resident_page(solver, x / PAGE_NUMBERS, spare, &view) == STEP_FAILED) {
+        return STEP_FAILED;
+    }
+    *pi = solver->engine->ranks[x / PAGE_NUMBERS] + page_rank(view, (uint32_t)(x % PAGE_NUMBERS)) +
+          (x >= 2) + (x >= 3) + (x >= 5);
+    return STEP_DONE;
+}
+
+// The page that holds the bit of that rank. Ranks are nearly linear, so a step by the local
+// density gains two digits, where bisection would miss the processor's cache twenty times.
+static uint64_t find_page(const struct engine *engine, const uint64_t rank) {
+    enum { MAX_GUESSES = 10 };
+    const uint64_t *ranks = engine->ranks;
+    uint64_t low = 0;
+    uint64_t high = engine->pages - 1;
+    uint64_t page = rank / (ranks[engine->pages] / engine->pages + 1);
+    for (uint32_t guesses = 0; low < high; guesses++) {
+        page = guesses < MAX_GUESSES ? max_u64(low, min_u64(page, high)) : (low + high + 1) / 2;
+        const uint64_t density = max_u64(ranks[page + 1] - ranks[page], 1);
+        if (rank < ranks[page]) {
+            high = page - 1;
+            page -= min_u64(page, divide_up(ranks[page] - rank, density));
+        } else if (rank >= ranks[page + 1]) {
+            low = page + 1;
+            page += (rank - ranks[page]) / density;
+        } else {
+            return page;
+        }
+    }
+    return low;
+}
+
+enum step resident_nth(struct solver *solver, const uint64_t n, uint64_t *prime) {
+    if (n <= WHEEL_PRIMES) {
+        *prime = n == 3 ? 5 : n + 1;
+        return STEP_DONE;
+    }
+    const uint64_t rank = n - WHEEL_PRIMES - 1;
+    const uint64_t page = find_page(solver->engine, rank);
+    uint64_t spare[PAGE_WORDS];
+    struct page_view view;
+    if (resident_page(solver, page, spare, &view) == STEP_FAILED) {
+        return STEP_FAILED;
+    }
+    *prime =
+        page * PAGE_NUMBERS + page_select(view, (uint32_t)(rank - solver->engine->ranks[page]));
+    return STEP_DONE;
+}

@@ -1,0 +1,214 @@
+// /nth outside the resident ranks, and with after or before. Guess where the prime lies, count the
+// primes up to the guess, and repeat from there: each round leaves about the square root of the
+// distance. The last few primes are stepped through.
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "daemon/query/density.h"
+#include "daemon/query/plan/counter.h"
+#include "daemon/query/solvers/lookup.h"
+#include "daemon/query/validation.h"
+#include "kernels/math/roots.h"
+
+enum { MAX_STEPPED_PRIMES = 32, MAX_ROUNDS = 64 };
+
+static const double STEP_SECONDS_A_PRIME = 3e-6;
+
+// The answer is the missing-th prime above `at`. If missing is 0, it is the last prime up to `at`;
+// if -1, the one before that; and so on.
+struct place {
+    uint64_t at;
+    int64_t missing;
+};
+
+struct round {
+    struct place from;
+    bool counts; // else it steps to the answer
+    uint64_t guess;
+    struct count_plan plan;
+    double seconds;
+};
+
+enum nth_stage { NTH_PLANNED, NTH_COUNTING, NTH_VERIFYING };
+
+struct nth_state {
+    enum nth_stage stage;
+    bool anchored;
+    uint32_t rounds, first_strategies;
+    struct round round;
+    struct counter counter;
+};
+
+static struct scan_spec between(const uint64_t a, const uint64_t b) {
+    return (struct scan_spec){.lo = min_u64(a, b) + 1, .hi = max_u64(a, b)};
+}
+
+static struct round plan_round(const struct solver *solver, const struct place from,
+                               const uint32_t strategies) {
+    struct round round = {.from = from, .plan.strategies = BY_TEST};
+    const uint64_t primes = (uint64_t)llabs(from.missing);
+    round.counts = primes > MAX_STEPPED_PRIMES || !(strategies & BY_TEST);
+    round.guess = estimate_position(from.at, from.missing);
+    round.guess =
+        from.missing > 0 ? max_u64(round.guess, from.at + 1) : min_u64(round.guess, from.at - 1);
+    round.seconds = (double)min_u64(primes + 1, MAX_STEPPED_PRIMES) * STEP_SECONDS_A_PRIME;
+    if (round.counts) {
+        const struct scan_spec range = between(from.at, round.guess);
+        round.plan = plan_count(solver, &range, strategies);
+        round.seconds += round.plan.seconds;
+    }
+    return round;
+}
+
+// The rounds after the first. A method chooses how the bulk is counted, not the last few primes.
+static uint32_t closing_strategies(const struct query *query) {
+    return query->options[OPTION_METHOD] == METHOD_CHEAPEST ? counting_strategies(query)
+                                                            : BY_SIEVE | BY_TEST;
+}
+
+static double closing_seconds(const struct round *first, const struct solver *solver,
+                              const struct query *query) {
+    if (!first->counts) {
+        return 0;
+    }
+    const struct scan_spec *counted = &first->plan.selection;
+    const uint64_t miss = square_root(counted->hi - counted->lo);
+    const struct scan_spec rest = {.lo = counted->hi - miss, .hi = counted->hi};
+    return plan_count(solver, &rest, closing_strategies(query)).seconds;
+}
+
+static struct place origin_of(const struct query *query) {
+    if (query_has(query, OPTION_BEFORE)) {
+        return (struct place){counting_origin(query) - 1, 1 - (int64_t)query->n};
+    }
+    return (struct place){counting_origin(query), (int64_t)query->n};
+}
+
+// If `prime` is the answer, this range holds n primes.
+static struct scan_spec span_to(const struct query *query, const uint64_t prime) {
+    const uint64_t origin = origin_of(query).at;
+    return query_has(query, OPTION_BEFORE)
+               ? (struct scan_spec){.lo = min_u64(prime, origin), .hi = origin}
+               : between(origin, prime);
+}
+
+static bool at_an_end(const struct place place) {
+    return place.missing > 0 ? place.at >= LARGEST_PRIME : place.at < 2;
+}
+
+// An anchor's exact count aims better than Riemann's estimate, so the search may start from it.
+static void consider_anchor(struct nth_state *state, const struct solver *solver,
+                            const uint64_t n) {
+    struct anchor anchor;
+    if (anchors_nearest(&solver->engine->anchors, state->round.guess, &anchor)) {
+        const struct place from = {anchor.x, (int64_t)n - (int64_t)anchor.pi};
+        const struct round round = plan_round(solver, from, BY_TEST | BY_SIEVE);
+        state->anchored = round.seconds < state->round.seconds;
+        if (state->anchored) {
+            state->round = round;
+        }
+    }
+}
+
+static double plan(struct solver *solver) {
+    const struct query *query = &solver->query;
+    struct nth_state *state = solver->state;
+    const uint32_t strategies = counting_strategies(query);
+    const bool may_anchor =
+        counts_from_start(query) && (strategies & solver->strategies & BY_ANCHORS);
+    state->round = plan_round(solver, origin_of(query),
+                              may_anchor ? strategies & ~(uint32_t)BY_ANCHORS : strategies);
+    if (may_anchor) {
+        consider_anchor(state, solver, query->n);
+    }
+    // Steps read the cache where they can.
+    state->first_strategies = state->round.plan.strategies;
+    if (!state->round.counts && state->round.from.at <= resident_last(solver->engine)) {
+        state->first_strategies |= BY_PAGES;
+    }
+    double seconds = state->round.seconds + closing_seconds(&state->round, solver, query);
+    if (query->options[OPTION_VERIFY]) {
+        const struct scan_spec span = span_to(query, state->round.guess);
+        seconds += plan_recount(solver, &span, state->first_strategies).seconds;
+    }
+    return seconds;
+}
+
+static uint64_t step_to_prime(struct solver *solver, const struct place from) {
+    const bool upward = from.missing > 0;
+    // The greatest 64-bit number is composite, so nothing is lost where the sum saturates.
+    uint64_t prime = upward ? from.at : add_saturating(from.at, 1);
+    for (int64_t left = upward ? from.missing : 1 - from.missing; left > 0; left--) {
+        prime = neighbouring_prime(solver, prime, upward);
+        if (prime == 0) {
+            break;
+        }
+    }
+    return prime;
+}
+
+static enum step finish(struct nth_state *state, struct solver *solver, const struct query *query) {
+    const uint64_t prime = step_to_prime(solver, state->round.from);
+    if (prime == 0) {
+        return solver_fail_no_prime(solver);
+    }
+    if (answer_with_prime(solver, prime) == STEP_FAILED) {
+        return STEP_FAILED;
+    }
+    if (counts_from_start(query)) {
+        solver_note_anchor(solver, prime, query->n);
+    }
+    if (!query->options[OPTION_VERIFY]) {
+        return STEP_DONE;
+    }
+    const struct scan_spec span = span_to(query, prime);
+    const struct count_plan recount = plan_recount(solver, &span, state->first_strategies);
+    counter_begin(&state->counter, solver, &recount);
+    state->stage = NTH_VERIFYING;
+    return STEP_MORE;
+}
+
+static enum step next_round(struct nth_state *state, struct solver *solver,
+                            const struct query *query) {
+    const struct round *round = &state->round;
+    const int64_t counted = (int64_t)state->counter.total;
+    const struct place reached = {round->guess, round->from.missing +
+                                                    (round->from.missing > 0 ? -counted : counted)};
+    if (at_an_end(reached)) {
+        return solver_fail_no_prime(solver);
+    }
+    if (++state->rounds == MAX_ROUNDS) {
+        return solver_fail_check(solver, "the search for prime %" PRIu64 " does not settle",
+                                 query->n);
+    }
+    state->round = plan_round(solver, reached, closing_strategies(query));
+    state->stage = NTH_PLANNED;
+    return STEP_MORE;
+}
+
+static enum step step(struct solver *solver) {
+    const struct query *query = &solver->query;
+
+    struct nth_state *state = solver->state;
+    if (state->stage == NTH_VERIFYING) {
+        return recount_step(&state->counter, solver, query->n);
+    }
+    if (state->anchored) {
+        state->anchored = false;
+        solver_note_anchor_hit(solver);
+    }
+    if (!state->round.counts) {
+        return finish(state, solver, query);
+    }
+    if (state->stage == NTH_PLANNED) {
+        counter_begin(&state->counter, solver, &state->round.plan);
+        state->stage = NTH_COUNTING;
+    }
+    const enum step counted = counter_step(&state->counter, solver);
+    return counted == STEP_DONE ? next_round(state, solver, query) : counted;
+}
+
+const struct solver_type nth_solver = {sizeof(struct nth_state),
+                                       "ask for a smaller n, leave out any method or verify", plan,
+                                       step, NULL};

@@ -1,1 +1,0 @@
-primed_test(cache SOURCES test_bitmap_cache.c LIBRARIES primed_cache test_oracle Threads::Threads)

@@ -1,0 +1,1 @@
+primed_test(engine SOURCES test_cache.c LIBRARIES primed_engine test_oracle)
