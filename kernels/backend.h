@@ -85,7 +85,16 @@ struct numbers_spec {
     const uint64_t *inputs; // unused by NUMBERS_RANDOM
     uint64_t *values;
     struct factorization *factors;
-    uint64_t lo, hi, seed, first_draw; // NUMBERS_RANDOM, by rejection: for wide ranges only
+    uint64_t lo, hi, seed, first_draw; // NUMBERS_RANDOM, by rejection: for long ranges only
+    // Where `is_wide`, these stand in for the fields of the same names, and "none" means none below
+    // 2^128. The numbers may be of any length up to that.
+    bool is_wide;
+    struct {
+        const uint128_t *inputs;
+        uint128_t *values;
+        struct wide_factorization *factors;
+        uint128_t lo, hi;
+    } wide;
 };
 
 struct backend;

@@ -11,6 +11,14 @@ struct factorization {
     uint32_t primes[MAX_DISTINCT_FACTORS];
 };
 
+enum { MAX_WIDE_DISTINCT_FACTORS = 26, MAX_WIDE_FACTORS = 127 };
+
+// The same for a number below 2^128: its distinct prime factors below 2^64.
+struct wide_factorization {
+    uint64_t count;
+    uint64_t primes[MAX_WIDE_DISTINCT_FACTORS];
+};
+
 // Writes the prime factors of n >= 1, ascending and with repeats, and returns how many.
 static inline uint32_t factorization_expand(uint64_t n, const struct factorization *found,
                                             uint64_t factors[MAX_FACTORS]) {

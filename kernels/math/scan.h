@@ -7,12 +7,22 @@
 
 enum scan_goal { SCAN_COUNT, SCAN_SUM, SCAN_GAPS, SCAN_LIST };
 
+// A complete sieve takes every prime to the square root, and goes no higher than this: 1e24.
+#define MAX_SIEVED_NUMBER ((uint128_t)1000000000000 * 1000000000000)
+
+// Every number in a spec and in its result is an offset from `base`, so that the loops stay in 64
+// bits at any height. Only the sieve itself, and a primality test, need the base.
 struct scan_spec {
     uint64_t lo, hi; // 7 <= lo <= hi, both included
     enum scan_goal goal;
     uint32_t tuplet;           // 2 to 6 selects the last member of each tuplet in range; else 0
     uint64_t modulus, residue; // residue < modulus selects one class; modulus 0 selects all
     bool resident;             // read the resident bitmap, which covers `hi`; else sieve afresh
+    // Sieve only as deep as pays, and test what survives. Needed above MAX_SIEVED_NUMBER.
+    bool partial;
+    // 0 if the range ends below 2^64. Else any multiple of PAGE_NUMBERS, with hi below 2^63 and
+    // base + hi below 2^128; the last page may reach past that.
+    uint128_t base;
 };
 
 // Whether it selects every prime: no tuplet and no class.
