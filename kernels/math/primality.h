@@ -7,6 +7,7 @@
 
 #define LARGEST_PRIME UINT64_C(18446744073709551557)
 #define PRIMES_BELOW_2_64 UINT64_C(425656284035217743)
+#define SMALL_PRIME_BITS UINT64_C(0x28208A20A08A28AC) // bit n is set for a prime n below 64
 
 enum { LONGEST_PRIME_GAP = 1550 }; // below 2^64; it bounds every search for a prime
 
@@ -70,7 +71,7 @@ MATH_INLINE ALWAYS_INLINE bool passes_bases(const struct montgomery *ring, uint6
 
 MATH_INLINE bool is_prime(const uint64_t n) {
     if (n < 64) {
-        return (UINT64_C(0x28208A20A08A28AC) >> n & 1) != 0;
+        return (SMALL_PRIME_BITS >> n & 1) != 0;
     }
     if (has_tiny_factor(n)) {
         return false;
