@@ -41,7 +41,7 @@ struct backend_info {
     const char *name; // "cuda" or "cpu"
     char device[BACKEND_TEXT_SIZE];
     uint64_t memory_total;
-    uint64_t memory_free; // when the back end opened, before it took any
+    uint64_t memory_free; // when the back end opened, before it took any; within its budget
     uint64_t memory_used; // by this back end, now
     uint64_t launches;
     double longest_launch_seconds; // on the CPU, the longest step

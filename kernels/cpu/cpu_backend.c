@@ -13,7 +13,7 @@
 #include "kernels/cpu/sieve/large_primes.h"
 #include "kernels/host/limits.h"
 
-enum { PLAIN_PIECE_WORDS = 2048, CACHE_LINE_WORDS = 8 };
+enum { PLAIN_PIECE_WORDS = 2048, CACHE_LINE_WORDS = CACHE_LINE / 8 };
 
 static enum backend_status read_pages(struct backend *backend, const uint64_t first,
                                       const uint64_t count, uint64_t *words) {
@@ -30,7 +30,7 @@ static enum backend_status read_pages(struct backend *backend, const uint64_t fi
 static void describe(struct backend *backend, struct backend_info *info) {
     const struct cpu_state *cpu = (struct cpu_state *)backend;
     *info = cpu->fixed_info;
-    info->memory_used = cpu->memory_used;
+    info->memory_used = cpu->memory.used;
     info->launches = cpu->steps;
     info->longest_launch_seconds = cpu->longest_step_seconds;
 }
@@ -39,7 +39,7 @@ static void close_backend(struct backend *backend) {
     struct cpu_state *cpu = (struct cpu_state *)backend;
     worker_pool_close(cpu->pool);
     cpu_free_resident(cpu);
-    host_words_release(cpu, cpu->scratch, cpu->scratch_stride * cpu->config.threads);
+    cpu_free(cpu, cpu->scratch, cpu->scratch_stride * 8 * cpu->config.threads);
     segment_sieve_close(&cpu->sieve);
     free(cpu);
 }
@@ -68,20 +68,21 @@ static void describe_machine(struct cpu_state *cpu) {
     snprintf(info->device, sizeof info->device, "%.200s, %" PRIu32 " thread%s", model, threads,
              threads == 1 ? "" : "s");
     info->memory_total = limits.memory_total;
-    info->memory_free = limits.memory_available;
+    cpu->memory.capacity = limits.memory_available;
+    cpu->memory.parent = cpu->config.memory;
+    info->memory_free = budget_room(&cpu->memory);
 }
 
 static bool prepare_sieve(struct cpu_state *cpu) {
-    if (!segment_sieve_open(&cpu->sieve, cpu->config.tile_bytes)) {
+    if (!segment_sieve_open(&cpu->sieve, cpu->config.tile_bytes, &cpu->memory)) {
         return false;
     }
     cpu->scan_sieve = segment_sieve_through(&cpu->sieve, MIN_LARGE_PRIME);
-    cpu->memory_used += cpu->sieve.prime_count * sizeof *cpu->sieve.primes;
     cpu->piece_words =
         min_u64(cpu->sieve.tile_words, cpu->config.simple_kernel ? PLAIN_PIECE_WORDS : UINT64_MAX);
     const uint64_t longest = max_u64(cpu->piece_words, PAGE_WORDS);
     cpu->scratch_stride = (longest / CACHE_LINE_WORDS + 1) * CACHE_LINE_WORDS;
-    cpu->scratch = host_words_take(cpu, cpu->scratch_stride * cpu->config.threads);
+    cpu->scratch = cpu_allocate(cpu, cpu->scratch_stride * 8 * cpu->config.threads);
     return cpu->scratch != NULL;
 }
 

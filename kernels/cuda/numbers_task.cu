@@ -138,8 +138,9 @@ void allocate_factoring(numbers_task *task) {
     const size_t capacity =
         min_u64(task->spec.count, (uint64_t)gpu->multiprocessors * FACTORS_PER_MULTIPROCESSOR);
     const size_t each = sizeof(uint64_t) + sizeof(factor_state) + sizeof(factorization);
-    task->base.memory = gpu_borrow(gpu, capacity * each + 2 * (capacity + 1) * sizeof(uint32_t),
-                                   "allocating room for factoring");
+    task->base.memory =
+        gpu_allocate(gpu, MEMORY_POOLED, capacity * each + 2 * (capacity + 1) * sizeof(uint32_t),
+                     "allocating room for factoring");
     if (gpu_ok(gpu)) {
         task->capacity = (uint32_t)capacity;
         task->batch.inputs = (uint64_t *)task->base.memory.start;

@@ -33,7 +33,11 @@ struct cudaDeviceProp {
     char name[64];
     int32_t multiProcessorCount, maxThreadsPerBlock, l2CacheSize;
     size_t sharedMemPerBlockOptin;
+    int32_t integrated;
 };
+
+// What the model pretends to be, which a test may change before it opens the back end.
+extern int32_t model_integrated;
 
 // Makes the call that many from now fail with `error`, once. model_fault_pending says whether it
 // is yet to come.

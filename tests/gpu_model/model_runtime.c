@@ -10,6 +10,8 @@
 // Fresh memory is poisoned this far, which spares the pages of the large tables.
 #define POISONED_BYTES ((size_t)4 << 20)
 
+int32_t model_integrated;
+
 static atomic_uint_fast64_t calls, live_allocations;
 static uint64_t faulty_call;
 static cudaError_t fault;
@@ -49,7 +51,8 @@ cudaError_t cudaSetDevice(const int32_t device) {
 }
 
 cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *card, const int32_t device) {
-    *card = (struct cudaDeviceProp){"a model of a GPU", 2, 1024, 1 << 20, 227 << 10};
+    *card =
+        (struct cudaDeviceProp){"a model of a GPU", 2, 1024, 1 << 20, 227 << 10, model_integrated};
     return model_call();
 }
 

@@ -3,6 +3,7 @@
 
 #include "cuda_runtime_api.h"
 #include "kernels/cuda/cuda_backend.h"
+#include "kernels/host/budget.h"
 #include "tests/backend/backend_fixture.h"
 
 enum { PI_OF_A_MILLION = 78498, MAX_CALLS = 1000 };
@@ -67,8 +68,12 @@ static const struct {
             {by_factoring, 1000003}};
 
 static void fail_each_call(cudaError_t error, enum backend_status expected) {
-    struct backend *backend = fixture_open((struct backend_config){.tile_bytes = 8192});
+    struct budget budget = {.capacity = UINT64_MAX};
+    model_integrated = true; // so that every allocation shows in the budget
+    struct backend *backend =
+        fixture_open((struct backend_config){.tile_bytes = 8192, .memory = &budget});
     const uint64_t allocations = model_live_allocations();
+    const uint64_t resting = budget.used;
     for (size_t i = 0; i < sizeof WORK / sizeof *WORK; i++) {
         uint64_t answer = 0;
         uint64_t call = 1;
@@ -89,6 +94,7 @@ static void fail_each_call(cudaError_t error, enum backend_status expected) {
                 cr_assert_str_not_empty(backend->ops->last_error(backend));
             }
             cr_assert_eq(model_live_allocations(), allocations);
+            cr_assert_eq(budget.used, resting);
         }
         model_fail_call(0, cudaSuccess);
         cr_assert_leq(harmless, 2, "closing makes at most two calls");
@@ -97,6 +103,7 @@ static void fail_each_call(cudaError_t error, enum backend_status expected) {
     }
     backend->ops->close(backend);
     cr_assert_eq(model_live_allocations(), 0);
+    cr_assert_eq(budget.used, 0);
 }
 
 Test(gpu_faults, out_of_memory_fails_one_task_and_leaks_nothing) {
@@ -131,4 +138,48 @@ Test(gpu_faults, a_device_that_is_not_there_is_named) {
     char error[BACKEND_TEXT_SIZE] = "";
     cr_assert_null(cuda_backend_open(&config, error));
     cr_assert_str_eq(error, "no GPU 3: this machine has 1, numbered from 0");
+}
+
+static struct backend_info open_and_describe(struct budget *budget, struct backend **backend) {
+    struct backend_info info;
+    *backend = fixture_open((struct backend_config){.tile_bytes = 8192, .memory = budget});
+    (*backend)->ops->describe(*backend, &info);
+    return info;
+}
+
+Test(gpu_memory, a_card_of_its_own_draws_only_pinned_pages_from_the_host) {
+    struct budget budget = {.capacity = 1 << 20};
+    struct backend *backend = NULL;
+    cr_assert_eq(open_and_describe(&budget, &backend).memory_free, UINT64_C(2) << 30);
+    cr_assert_eq(budget.used, 16 * PAGE_BYTES);
+    backend->ops->close(backend);
+    cr_assert_eq(budget.used, 0);
+}
+
+Test(gpu_memory, an_integrated_card_lives_within_the_host_s_budget) {
+    struct budget budget = {.capacity = 100 << 20};
+    char error[BACKEND_TEXT_SIZE] = "";
+    model_integrated = true;
+    cr_assert_null(cuda_backend_open(&(struct backend_config){.memory = &budget}, error));
+    cr_assert_not_null(strstr(error, "the host's memory budget has no room"), "%s", error);
+    cr_assert_eq(budget.used, 0);
+
+    budget.capacity = 800 << 20;
+    struct backend *backend = NULL;
+    const struct backend_info info = open_and_describe(&budget, &backend);
+    cr_assert_leq(info.memory_free, budget.capacity);
+    cr_assert_geq(budget.used, info.memory_used);
+
+    const uint64_t resting = budget.used;
+    uint64_t ranks[5], answer = 0;
+    struct backend_task *task = NULL;
+    cr_assert_eq(backend->ops->open_resident(backend, 4, ranks, &task), BACKEND_OK);
+    cr_assert_gt(budget.used, resting + 4 * PAGE_BYTES);
+    task->close(task);
+    budget.capacity = resting;
+    cr_assert_eq(backend->ops->open_resident(backend, 4, ranks, &task), BACKEND_NO_MEMORY);
+    cr_assert_eq(by_formula(backend, &answer), BACKEND_NO_MEMORY);
+    cr_assert_eq(budget.used, resting);
+    cr_assert(by_count(backend, &answer) == BACKEND_OK && answer == PI_OF_A_MILLION);
+    backend->ops->close(backend);
 }

@@ -47,7 +47,12 @@ static inline void word_tables_fill(struct word_tables *tables) {
     }
 }
 
-enum { CACHE_LINE = 64, MAX_ALLOCATIONS = 32 };
+enum { MAX_ALLOCATIONS = 32 };
+
+struct allocation {
+    void *start;
+    size_t bytes;
+};
 
 struct cpu_run {
     struct formula_plan plan;
@@ -61,9 +66,8 @@ struct cpu_run {
     struct multiples *multiples; // [i] belongs to primes[i], from 7 to root4(x)
     int16_t *cofactors;          // a code for each, as described below
 
-    void *allocations[MAX_ALLOCATIONS];
+    struct allocation allocations[MAX_ALLOCATIONS];
     uint32_t allocation_count;
-    uint64_t allocated_bytes;
 };
 
 // A worker's view of the unit it holds.

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #include "kernels/cpu/sieve/plain_sieve.h"
@@ -49,20 +51,32 @@ const uint64_t *cpu_sieve_piece(const struct cpu_state *cpu, const struct segmen
     return words;
 }
 
-uint64_t *host_words_take(struct cpu_state *cpu, const uint64_t count) {
-    const size_t bytes = count * sizeof(uint64_t);
-    void *words = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (words == MAP_FAILED) {
+void *cpu_allocate(struct cpu_state *cpu, const size_t bytes) {
+    if (!budget_take(&cpu->memory, bytes)) {
         return NULL;
     }
-    // Only a hint: scattered marks miss the address cache far less often in huge pages.
-    (void)madvise(words, bytes, MADV_HUGEPAGE);
-    cpu->memory_used += bytes;
-    return words;
+    void *memory = NULL;
+    if (bytes < MIN_MAPPED_BYTES) {
+        if (posix_memalign(&memory, CACHE_LINE, max_u64(bytes, 1)) == 0) {
+            return memset(memory, 0, bytes);
+        }
+    } else {
+        memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (memory != MAP_FAILED) {
+            // Only a hint: scattered accesses miss the address cache far less often in huge pages.
+            (void)madvise(memory, bytes, MADV_HUGEPAGE);
+            return memory;
+        }
+    }
+    budget_return(&cpu->memory, bytes);
+    return NULL;
 }
 
-void host_words_release(struct cpu_state *cpu, uint64_t *words, const uint64_t count) {
-    if (words != NULL && munmap(words, count * sizeof *words) == 0) {
-        cpu->memory_used -= count * sizeof *words;
+void cpu_free(struct cpu_state *cpu, void *memory, const size_t bytes) {
+    if (bytes < MIN_MAPPED_BYTES) {
+        free(memory);
+    } else if (memory != NULL) {
+        munmap(memory, bytes);
     }
+    budget_return(&cpu->memory, memory == NULL ? 0 : bytes);
 }

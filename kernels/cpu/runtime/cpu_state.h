@@ -23,9 +23,10 @@ struct cpu_state {
     uint64_t *resident;
     uint64_t resident_room;          // in pages, from the start of its build
     _Atomic uint64_t resident_pages; // 0 until the build has finished
-    uint64_t window_bytes;           // held by all open scans
+    _Atomic uint64_t window_words;   // held by all open scans
 
-    _Atomic uint64_t memory_used, steps;
+    struct budget memory; // a share of the configuration's, no larger than the host had free
+    _Atomic uint64_t steps;
     _Atomic double longest_step_seconds;
 };
 
@@ -56,7 +57,10 @@ static inline bool cpu_resident_covers(const struct cpu_state *cpu, const uint64
     return end <= cpu->resident_pages * PAGE_WORDS;
 }
 
-// `count` words, counted in memory_used, or NULL. They come straight from the kernel, so that
-// freeing them really returns them.
-uint64_t *host_words_take(struct cpu_state *cpu, uint64_t count);
-void host_words_release(struct cpu_state *cpu, uint64_t *words, uint64_t count);
+enum { CACHE_LINE = 64, MIN_MAPPED_BYTES = 256 << 10 };
+
+// Zeroed memory from the budget, aligned to a cache line, or NULL. A block of MIN_MAPPED_BYTES or
+// more comes straight from the kernel, so that freeing it really returns it, and it is left
+// untouched, so that the workers share the cost of its page faults.
+void *cpu_allocate(struct cpu_state *cpu, size_t bytes);
+void cpu_free(struct cpu_state *cpu, void *memory, size_t bytes);

@@ -10,6 +10,8 @@
 #include "kernels/math/monotonic.h"
 #include "kernels/math/portable.h"
 
+enum { STACK_BYTES = 1 << 20 };
+
 struct worker_pool {
     pthread_mutex_t lock;
     pthread_cond_t work_posted, work_finished;
@@ -57,10 +59,15 @@ struct worker_pool *worker_pool_open(const uint32_t workers) {
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
+    // Stacks count against an rlimit whether they are used or not.
+    pthread_attr_t small_stack;
+    pthread_attr_init(&small_stack);
+    pthread_attr_setstacksize(&small_stack, STACK_BYTES);
     while (pool->thread_count + 1 < workers &&
-           pthread_create(&pool->threads[pool->thread_count], NULL, serve, pool) == 0) {
+           pthread_create(&pool->threads[pool->thread_count], &small_stack, serve, pool) == 0) {
         pool->thread_count++;
     }
+    pthread_attr_destroy(&small_stack);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (worker_pool_size(pool) < workers) {
         worker_pool_close(pool);

@@ -18,7 +18,7 @@ struct resident_task {
 };
 
 void cpu_free_resident(struct cpu_state *cpu) {
-    host_words_release(cpu, cpu->resident, cpu->resident_room * PAGE_WORDS);
+    cpu_free(cpu, cpu->resident, cpu->resident_room * PAGE_BYTES);
     cpu->resident = NULL;
 }
 
@@ -72,17 +72,14 @@ enum backend_status cpu_open_resident(struct backend *backend, const uint64_t pa
     if (pages > SEGMENT_EXACT_BELOW / PAGE_NUMBERS) {
         return cpu_fail(BACKEND_NO_MEMORY, "the CPU's resident sieve cannot reach past 2^44");
     }
-    // The kernel would promise more than it has, and kill the process half way through.
     const uint64_t bytes = pages * PAGE_BYTES;
     struct resident_task *build = malloc(sizeof *build);
-    if (build != NULL && bytes <= cpu->fixed_info.memory_free) {
-        cpu->resident = host_words_take(cpu, pages * PAGE_WORDS);
-    }
-    if (build == NULL || cpu->resident == NULL) {
+    cpu->resident = build == NULL ? NULL : cpu_allocate(cpu, bytes);
+    if (cpu->resident == NULL) {
         free(build);
         return cpu_fail(BACKEND_NO_MEMORY,
                         "cannot get %" PRIu64 " bytes for the resident sieve; %" PRIu64 " are free",
-                        bytes, cpu->fixed_info.memory_free);
+                        bytes, budget_room(&cpu->memory));
     }
     cpu->resident_room = pages;
     ranks[0] = 0;

@@ -52,8 +52,7 @@ double tally_cost(const struct scan_spec *spec, const uint64_t words) {
 }
 
 enum {
-    SHARED_BUDGET_BYTES = 2 * MAX_WINDOW_BYTES, // a scan takes at most half of what is left
-    ASSURED_BYTES = 1 << 20,                    // but gets this much however many are open
+    ASSURED_WORDS = (1 << 20) / 8, // what a scan gets however many are open
     FIRST_LARGE_WORD = MIN_LARGE_PRIME / WORD_NUMBERS,
     ROOT_NUMBERS_PER_WORD = 32, // so that a pass over the large primes costs less than their marks
     PIECES_PER_WORKER = 4,
@@ -68,10 +67,22 @@ static uint64_t large_primes_end(const uint64_t end) {
     return root < MIN_LARGE_PRIME ? FIRST_LARGE_WORD : root / WORD_NUMBERS + 1;
 }
 
+// What all windows together may hold. With their bins they leave a quarter of the free memory.
+static uint64_t shared_words(const struct cpu_state *cpu) {
+    const uint64_t without_windows = budget_room(&cpu->memory) / 8 + cpu->window_words * 3 / 2;
+    return min_u64(without_windows / 2, 2 * MAX_WINDOW_BYTES / 8);
+}
+
+// A scan takes at most half of what the others leave.
+static uint64_t allowed_words(const struct cpu_state *cpu, const uint64_t others) {
+    const uint64_t shared = shared_words(cpu);
+    return max_u64((shared - min_u64(others, shared)) / 2, ASSURED_WORDS);
+}
+
 uint64_t window_wanted_words(const struct cpu_state *cpu, const uint64_t left, const uint64_t end) {
     const uint64_t for_workers = cpu->piece_words * cpu->config.threads * PIECES_PER_WORKER;
     const uint64_t for_primes = square_root(last_number_before(end)) / ROOT_NUMBERS_PER_WORD;
-    uint64_t limit = min_u64(max_u64(for_workers, for_primes), MAX_WINDOW_BYTES / 8);
+    uint64_t limit = min_u64(max_u64(for_workers, for_primes), allowed_words(cpu, 0));
     if (cpu->config.window_bytes != 0) {
         limit = min_u64(limit, divide_up(cpu->config.window_bytes, 8));
     }
@@ -116,43 +127,40 @@ static void drain_regions(void *context, const uint32_t worker, const uint64_t f
     }
 }
 
-static uint64_t words_with_bins(const struct cpu_state *cpu, const uint64_t room) {
-    return room + hit_bins_words(room, cpu->config.threads);
+static size_t bytes_with_bins(const struct cpu_state *cpu, const uint64_t room) {
+    return (room + hit_bins_words(room, cpu->config.threads)) * 8;
 }
 
 void window_release(struct cpu_window *window) {
-    host_words_release(window->cpu, window->span.words, words_with_bins(window->cpu, window->room));
-    window->cpu->window_bytes -= window->room * 8;
+    cpu_free(window->cpu, window->span.words, bytes_with_bins(window->cpu, window->room));
+    window->cpu->window_words -= window->room;
     window->span.words = NULL;
     window->room = 0;
 }
 
+static bool grow_to(struct cpu_window *window, const uint64_t room) {
+    if (room > window->room) {
+        window_release(window);
+        window->span.words = cpu_allocate(window->cpu, bytes_with_bins(window->cpu, room));
+        window->room = window->span.words == NULL ? 0 : room;
+        window->cpu->window_words += window->room;
+    }
+    return window->room > 0;
+}
+
 // A scan that began in a crowd gets more room as the others end.
-static enum backend_status make_room(struct cpu_window *window, const uint64_t wanted) {
-    struct cpu_state *cpu = window->cpu;
-    const uint64_t others = min_u64(cpu->window_bytes - window->room * 8, SHARED_BUDGET_BYTES);
-    const uint64_t allowed = max_u64((SHARED_BUDGET_BYTES - others) / 2, ASSURED_BYTES);
-    const uint64_t room = min_u64(wanted, allowed / 8);
-    if (room <= window->room) {
-        return BACKEND_OK;
-    }
-    window_release(window);
-    window->span.words = host_words_take(cpu, words_with_bins(cpu, room));
-    if (window->span.words == NULL) {
-        return cpu_out_of_memory();
-    }
-    window->room = room;
-    cpu->window_bytes += room * 8;
-    return BACKEND_OK;
+static bool make_room(struct cpu_window *window, const uint64_t wanted) {
+    const uint64_t allowed = allowed_words(window->cpu, window->cpu->window_words - window->room);
+    // The budget is shared, so the room that it showed may be gone by now.
+    return grow_to(window, min_u64(wanted, allowed)) ||
+           grow_to(window, min_u64(wanted, ASSURED_WORDS));
 }
 
 enum backend_status window_start(struct cpu_window *window, const uint64_t first,
                                  const uint64_t end) {
     const struct cpu_state *cpu = window->cpu;
-    const enum backend_status status =
-        make_room(window, window_wanted_words(cpu, end - first, end));
-    if (status != BACKEND_OK) {
-        return status;
+    if (!make_room(window, window_wanted_words(cpu, end - first, end))) {
+        return cpu_out_of_memory();
     }
     const uint64_t stop = min_u64(first + window->room, end);
     window->span.first = first;

@@ -6,7 +6,6 @@
 // rest strike the whole tile.
 #include "kernels/cpu/sieve/segment_sieve.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -41,12 +40,11 @@ static void strike_pattern(uint8_t *bytes, const uint32_t length, const uint32_t
     }
 }
 
-static struct presieve *presieve_create(const struct sieving_prime *primes) {
-    struct presieve *presieve = malloc(sizeof *presieve);
+static struct presieve *presieve_create(const struct sieving_prime *primes, struct budget *memory) {
+    struct presieve *presieve = budget_allocate(memory, 1, sizeof *presieve);
     if (presieve == NULL) {
         return NULL;
     }
-    presieve->count = 0;
     for (uint32_t next = 0, start = 0; next < PRESIEVED_PRIMES;) {
         const uint32_t first = next;
         uint32_t period = primes[next++].prime;
@@ -254,10 +252,10 @@ static void add_prime(struct segment_sieve *sieve, const uint32_t prime) {
 }
 
 // A plain sieve of the odd numbers, so that the reference sieve may share this table.
-static bool find_sieving_primes(struct segment_sieve *sieve) {
-    bool *composite = calloc(SEGMENT_PRIME_BOUND / 2, sizeof *composite);
+static bool find_sieving_primes(struct segment_sieve *sieve, struct budget *memory) {
+    bool *composite = budget_allocate(memory, SEGMENT_PRIME_BOUND / 2, sizeof *composite);
     // Under one number in 14 is prime at this size.
-    sieve->primes = malloc(SEGMENT_PRIME_BOUND / 14 * sizeof *sieve->primes);
+    sieve->primes = budget_allocate(memory, SEGMENT_PRIME_BOUND / 14, sizeof *sieve->primes);
     const bool allocated = composite != NULL && sieve->primes != NULL;
     for (uint32_t n = 3; allocated && n < SEGMENT_PRIME_BOUND; n += 2) {
         if (composite[n / 2]) {
@@ -270,7 +268,7 @@ static bool find_sieving_primes(struct segment_sieve *sieve) {
             add_prime(sieve, n);
         }
     }
-    free(composite);
+    budget_free(composite);
     return allocated;
 }
 
@@ -280,15 +278,16 @@ static uint32_t cache_bytes(const int name, const long low, const long high) {
     return (uint32_t)(bytes < low ? low : bytes > high ? high : bytes);
 }
 
-bool segment_sieve_open(struct segment_sieve *sieve, const uint32_t tile_bytes) {
+bool segment_sieve_open(struct segment_sieve *sieve, const uint32_t tile_bytes,
+                        struct budget *memory) {
     const uint32_t block = cache_bytes(_SC_LEVEL1_DCACHE_SIZE, 32 * KIB, 64 * KIB);
     const uint32_t best = cache_bytes(_SC_LEVEL2_CACHE_SIZE, 512 * KIB, 1024 * KIB) / 2;
     const uint64_t tile = tile_bytes == 0 ? best : min_u64(max_u64(tile_bytes, 8), best);
     *sieve = (struct segment_sieve){.block_words = (uint32_t)min_u64(block, tile) / 8,
                                     .tile_words = (uint32_t)tile / 8,
                                     .wide_vectors = has_wide_vectors()};
-    if (find_sieving_primes(sieve)) {
-        sieve->presieve = presieve_create(sieve->primes);
+    if (find_sieving_primes(sieve, memory)) {
+        sieve->presieve = presieve_create(sieve->primes, memory);
     }
     if (sieve->presieve == NULL) {
         segment_sieve_close(sieve);
@@ -297,7 +296,7 @@ bool segment_sieve_open(struct segment_sieve *sieve, const uint32_t tile_bytes) 
 }
 
 void segment_sieve_close(struct segment_sieve *sieve) {
-    free(sieve->primes);
-    free(sieve->presieve);
+    budget_free(sieve->primes);
+    budget_free(sieve->presieve);
     *sieve = (struct segment_sieve){0};
 }

@@ -2,6 +2,7 @@
 // calls, so any threads may sieve any stretches in any order.
 #pragma once
 
+#include "kernels/host/budget.h"
 #include "kernels/math/wheel.h"
 
 enum { SEGMENT_PRIME_BOUND = 1 << 22 };
@@ -31,7 +32,7 @@ struct segment_sieve {
 };
 
 // `tile_bytes` is a cap, or 0. Returns false when out of memory.
-bool segment_sieve_open(struct segment_sieve *sieve, uint32_t tile_bytes);
+bool segment_sieve_open(struct segment_sieve *sieve, uint32_t tile_bytes, struct budget *memory);
 void segment_sieve_close(struct segment_sieve *sieve);
 
 // A copy that sieves only by the primes up to `bound` > 300. It is not to be closed.

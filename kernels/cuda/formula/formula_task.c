@@ -87,8 +87,8 @@ static double plan_run(struct formula_task *task) {
     }
     run->last_c_level = source_primes_to(source, run->plan.x_star);
     run->last_a_level = source_primes_to(source, run->plan.cbrt);
-    task->base.memory =
-        gpu_borrow(source->gpu, lay_out(run, NULL), "allocating the formula's tables");
+    task->base.memory = gpu_allocate(source->gpu, MEMORY_POOLED, lay_out(run, NULL),
+                                     "allocating the formula's tables");
     if (gpu_ok(source->gpu)) {
         lay_out(run, task->base.memory.start);
         gpu_fill(source->gpu, run->sums, 0, sizeof *run->sums);
@@ -155,7 +155,7 @@ static double sum_b(struct formula_task *task) {
         b_pages_within(plan, first, pace_begin(&source->read_pace, source->gpu));
     if (task->b_is_resident) {
         const struct gpu_window window = source_read(source, first, wanted);
-        term_b(source->gpu, &task->run, &window, (uint64_t *)source->resident_ranks.start + first);
+        term_b(source->gpu, &task->run, &window, source->resident_ranks + first);
         const double primes = primes_about(b_prime_at(plan, first)) -
                               primes_about(b_prime_at(plan, first + window.pages));
         pace_end(&source->read_pace, source->gpu,
@@ -244,7 +244,7 @@ enum backend_status cuda_open_formula(struct gpu_formula *formula, const struct 
             !spec->second_opinion && b_pages(&run->plan) <= source->resident_pages;
         estimate_costs(source, &run->plan, task->b_is_resident, task->costs);
     } else {
-        gpu_fail(source->gpu, "x is too small for the formula");
+        gpu_fail(source->gpu, BACKEND_FAILED, "x is too small for the formula");
     }
     return gpu_task_opened(&task->base, opened);
 }

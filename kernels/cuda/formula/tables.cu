@@ -69,7 +69,8 @@ __global__ void classify_cofactors(const gpu_run run, const uint32_t from, const
 } // namespace
 
 gpu_memory formula_tables_make(gpu *card, const prime_list *list) {
-    const gpu_memory memory = gpu_allocate(card, sizeof(formula_tables), "allocating tables");
+    const gpu_memory memory =
+        gpu_allocate(card, MEMORY_LASTING, sizeof(formula_tables), "allocating tables");
     if (gpu_ok(card)) {
         formula_tables *tables = static_cast<formula_tables *>(memory.start);
         uint16_t phi[PHI_PERIOD];

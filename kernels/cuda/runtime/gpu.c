@@ -1,10 +1,15 @@
 #include "kernels/cuda/runtime/gpu.h"
 
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-// What the pool keeps between tasks, so that a formula query seldom waits for the driver.
+#include "kernels/host/budget.h"
+#include "kernels/host/limits.h"
+
+// What the pool keeps between tasks, so that a formula query seldom waits for the driver. An
+// integrated card keeps none, since that would be host memory outside the budget.
 #define POOL_KEEPS_BYTES (UINT64_C(64) << 20)
 
 static _Thread_local char last_error[BACKEND_TEXT_SIZE];
@@ -45,10 +50,13 @@ bool gpu_check(struct gpu *gpu, const cudaError_t error, const char *action) {
     return gpu_ok(gpu);
 }
 
-void gpu_fail(struct gpu *gpu, const char *cause) {
+void gpu_fail(struct gpu *gpu, const enum backend_status status, const char *format, ...) {
     if (gpu_ok(gpu)) {
-        snprintf(last_error, sizeof last_error, "%s", cause);
-        gpu->status = BACKEND_FAILED;
+        va_list arguments;
+        va_start(arguments, format);
+        vsnprintf(last_error, sizeof last_error, format, arguments);
+        va_end(arguments);
+        gpu->status = status;
     }
 }
 
@@ -64,10 +72,8 @@ static bool select_device(struct gpu *gpu, const uint32_t device) {
         return false;
     }
     if (device >= (uint32_t)count) {
-        char cause[BACKEND_TEXT_SIZE];
-        snprintf(cause, sizeof cause, "no GPU %u: this machine has %d, numbered from 0", device,
+        gpu_fail(gpu, BACKEND_FAILED, "no GPU %u: this machine has %d, numbered from 0", device,
                  count);
-        gpu_fail(gpu, cause);
         return false;
     }
     gpu->device = (int32_t)device;
@@ -95,11 +101,18 @@ static bool read_properties(struct gpu *gpu, const struct backend_config *config
     snprintf(gpu->info.device, sizeof gpu->info.device, "%s", card.name);
     gpu->info.memory_free = memory_free;
     gpu->info.memory_total = memory_total;
+    gpu->integrated = card.integrated != 0;
+    if (gpu->integrated) {
+        // CUDA's figures ignore the process's limits, and count cached files as used.
+        const struct host_limits host = host_limits_read();
+        gpu->info.memory_free = min_u64(host.memory_available, budget_room(gpu->host_memory));
+        gpu->info.memory_total = host.memory_total;
+    }
     return true;
 }
 
 bool gpu_open(struct gpu *gpu, const struct backend_config *config) {
-    *gpu = (struct gpu){.lock = PTHREAD_MUTEX_INITIALIZER};
+    *gpu = (struct gpu){.host_memory = config->memory, .lock = PTHREAD_MUTEX_INITIALIZER};
     if (!select_device(gpu, config->device) || !read_properties(gpu, config)) {
         return false;
     }
@@ -111,7 +124,7 @@ bool gpu_open(struct gpu *gpu, const struct backend_config *config) {
     int32_t has_pools = 0;
     gpu_check(gpu, cudaDeviceGetAttribute(&has_pools, cudaDevAttrMemoryPoolsSupported, gpu->device),
               "asking for memory pools");
-    uint64_t keeps = POOL_KEEPS_BYTES;
+    uint64_t keeps = gpu->integrated ? 0 : POOL_KEEPS_BYTES;
     if (has_pools && gpu_check(gpu, cudaDeviceGetDefaultMemPool(&gpu->pool, gpu->device),
                                "opening the memory pool")) {
         gpu_check(gpu, cudaMemPoolSetAttribute(gpu->pool, cudaMemPoolAttrReleaseThreshold, &keeps),
@@ -136,34 +149,40 @@ static void count_memory(struct gpu *gpu, const uint64_t change) {
     pthread_mutex_unlock(&gpu->lock);
 }
 
-static struct gpu_memory take_memory(struct gpu *gpu, const size_t bytes, const bool pooled,
-                                     const char *purpose) {
-    void *start = NULL;
-    if (!gpu_ok(gpu) ||
-        !gpu_check(gpu,
-                   pooled ? cudaMallocAsync(&start, bytes, gpu->stream) : cudaMalloc(&start, bytes),
-                   purpose)) {
+static struct budget *budget_of(const struct gpu *gpu, const enum memory_kind kind) {
+    return gpu->integrated || kind == MEMORY_PINNED ? gpu->host_memory : NULL;
+}
+
+struct gpu_memory gpu_allocate(struct gpu *gpu, enum memory_kind kind, const size_t bytes,
+                               const char *purpose) {
+    kind = kind == MEMORY_POOLED && gpu->pool == NULL ? MEMORY_LASTING : kind;
+    if (!gpu_ok(gpu) || !budget_take(budget_of(gpu, kind), bytes)) {
+        gpu_fail(gpu, BACKEND_NO_MEMORY, "%s: the host's memory budget has no room for %zu bytes",
+                 purpose, bytes);
         return (struct gpu_memory){0};
     }
-    count_memory(gpu, bytes);
-    return (struct gpu_memory){start, bytes, pooled};
-}
-
-struct gpu_memory gpu_allocate(struct gpu *gpu, const size_t bytes, const char *purpose) {
-    return take_memory(gpu, bytes, false, purpose);
-}
-
-struct gpu_memory gpu_borrow(struct gpu *gpu, const size_t bytes, const char *purpose) {
-    return take_memory(gpu, bytes, gpu->pool != NULL, purpose);
+    void *start = NULL;
+    const cudaError_t error = kind == MEMORY_POOLED   ? cudaMallocAsync(&start, bytes, gpu->stream)
+                              : kind == MEMORY_PINNED ? cudaMallocHost(&start, bytes)
+                                                      : cudaMalloc(&start, bytes);
+    if (!gpu_check(gpu, error, purpose)) {
+        budget_return(budget_of(gpu, kind), bytes);
+        return (struct gpu_memory){0};
+    }
+    count_memory(gpu, kind == MEMORY_PINNED ? 0 : bytes);
+    return (struct gpu_memory){start, bytes, kind};
 }
 
 void gpu_release(struct gpu *gpu, struct gpu_memory *memory) {
+    const enum memory_kind kind = memory->kind;
     if (memory->start != NULL) {
         gpu_check(gpu,
-                  memory->pooled ? cudaFreeAsync(memory->start, gpu->stream)
-                                 : cudaFree(memory->start),
+                  kind == MEMORY_POOLED   ? cudaFreeAsync(memory->start, gpu->stream)
+                  : kind == MEMORY_PINNED ? cudaFreeHost(memory->start)
+                                          : cudaFree(memory->start),
                   "freeing GPU memory");
-        count_memory(gpu, 0 - (uint64_t)memory->bytes);
+        count_memory(gpu, kind == MEMORY_PINNED ? 0 : 0 - (uint64_t)memory->bytes);
+        budget_return(budget_of(gpu, kind), memory->bytes);
     }
     *memory = (struct gpu_memory){0};
 }

@@ -19,6 +19,8 @@ struct gpu {
     uint32_t block_threads; // the most in one block
     uint32_t shared_bytes;  // the most for one block, after the tile cap
     uint64_t l2_bytes;
+    struct budget *host_memory;
+    bool integrated; // its memory is the host's
     cudaStream_t stream;
     cudaMemPool_t pool;
     enum backend_status status;
@@ -40,22 +42,29 @@ const char *gpu_last_error(void);
 
 // Records a failure on the device; true while there has been none.
 bool gpu_check(struct gpu *gpu, cudaError_t error, const char *action);
-void gpu_fail(struct gpu *gpu, const char *cause);
+void gpu_fail(struct gpu *gpu, enum backend_status status, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 enum backend_status gpu_take_status(struct gpu *gpu);
 
 static inline bool gpu_ok(const struct gpu *gpu) {
     return gpu->status == BACKEND_OK;
 }
 
+enum memory_kind {
+    MEMORY_LASTING, // on the device, for as long as that is open
+    MEMORY_POOLED,  // on the device and quickly recycled, for one task
+    MEMORY_PINNED,  // on the host, where the copy engine can write directly
+};
+
 struct gpu_memory {
     void *start; // NULL after a failure
     size_t bytes;
-    bool pooled;
+    enum memory_kind kind;
 };
 
-// Memory for as long as the device is open, and quickly recycled memory for one task.
-struct gpu_memory gpu_allocate(struct gpu *gpu, size_t bytes, const char *purpose);
-struct gpu_memory gpu_borrow(struct gpu *gpu, size_t bytes, const char *purpose);
+// Whatever lies in the host's memory draws on its budget.
+struct gpu_memory gpu_allocate(struct gpu *gpu, enum memory_kind kind, size_t bytes,
+                               const char *purpose);
 void gpu_release(struct gpu *gpu, struct gpu_memory *memory);
 
 void gpu_fill(struct gpu *gpu, void *device, uint8_t byte, size_t bytes);

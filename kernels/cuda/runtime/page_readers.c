@@ -4,8 +4,8 @@
 #include <string.h>
 
 void page_readers_open(struct page_readers *readers, struct gpu *gpu) {
-    gpu_check(gpu, cudaMallocHost(&readers->pinned, (size_t)PAGE_READERS * PAGE_BYTES),
-              "allocating pinned memory");
+    readers->pinned = gpu_allocate(gpu, MEMORY_PINNED, (size_t)PAGE_READERS * PAGE_BYTES,
+                                   "allocating pinned memory");
     while (readers->opened < PAGE_READERS && gpu_ok(gpu)) {
         struct page_reader *reader = &readers->readers[readers->opened];
         reader->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
@@ -19,9 +19,7 @@ void page_readers_close(struct page_readers *readers, struct gpu *gpu) {
     for (uint32_t i = 0; i < readers->opened; i++) {
         gpu_check(gpu, cudaStreamDestroy(readers->readers[i].stream), "freeing a stream");
     }
-    if (readers->pinned != NULL) {
-        gpu_check(gpu, cudaFreeHost(readers->pinned), "freeing pinned memory");
-    }
+    gpu_release(gpu, &readers->pinned);
 }
 
 // Threads take the readers in turn, and keep theirs.
@@ -39,7 +37,7 @@ enum backend_status page_readers_copy(struct page_readers *readers, const struct
                                       uint64_t *words) {
     const uint32_t index = reader_of_thread();
     struct page_reader *reader = &readers->readers[index];
-    uint64_t *landing = pages == 1 ? (uint64_t *)readers->pinned + index * PAGE_WORDS : words;
+    uint64_t *landing = pages == 1 ? (uint64_t *)readers->pinned.start + index * PAGE_WORDS : words;
     pthread_mutex_lock(&reader->lock);
     cudaError_t error = cudaSetDevice(gpu->device);
     if (error == cudaSuccess) {

@@ -14,7 +14,7 @@ struct page_reader {
 struct page_readers {
     struct page_reader readers[PAGE_READERS];
     uint32_t opened;
-    void *pinned; // a page for each reader: the copy engine writes there directly
+    struct gpu_memory pinned; // a page for each reader
 };
 
 void page_readers_open(struct page_readers *readers, struct gpu *gpu);

@@ -17,10 +17,11 @@ static bool advance_resident(struct gpu_task *base) {
     if (!source_can_sieve(source, task->pages - 1)) {
         return false;
     }
-    uint64_t *words = (uint64_t *)source->resident.start + first * PAGE_WORDS;
-    uint64_t *ranks = (uint64_t *)source->resident_ranks.start + first;
+    uint64_t *words = base->memory.start;
+    uint64_t *all_ranks = words + task->pages * PAGE_WORDS;
+    uint64_t *ranks = all_ranks + first;
     const struct selection all =
-        all_primes_of(source_sieve(source, first, task->pages - first, words));
+        all_primes_of(source_sieve(source, first, task->pages - first, words + first * PAGE_WORDS));
     rank_pages(source->gpu, &all, task->host_ranks[first], ranks);
     gpu_download(source->gpu, task->host_ranks + first + 1, ranks + 1,
                  all.window.pages * sizeof *ranks);
@@ -30,6 +31,10 @@ static bool advance_resident(struct gpu_task *base) {
     if (task->next_page < task->pages || !gpu_ok(source->gpu)) {
         return false;
     }
+    // Until now the memory was the task's, so that a build that fails leaves nothing behind.
+    source->resident = base->memory;
+    base->memory = (struct gpu_memory){0};
+    source->resident_ranks = all_ranks;
     source->resident_pages = task->pages;
     return true;
 }
@@ -41,18 +46,12 @@ enum backend_status cuda_open_resident(struct sieve_source *source, const uint64
         task->source = source;
         struct gpu *gpu = source->gpu;
         if (pages == 0 || pages > UINT64_MAX / PAGE_NUMBERS || source->resident_pages != 0) {
-            gpu_fail(gpu, "the resident sieve is built once, and has at least one page");
-        } else {
-            // What a cancelled or failed build left behind.
-            gpu_release(gpu, &source->resident);
-            gpu_release(gpu, &source->resident_ranks);
+            gpu_fail(gpu, BACKEND_FAILED,
+                     "the resident sieve is built once, and has at least one page");
         }
-        if (gpu_ok(gpu)) {
-            source->resident =
-                gpu_allocate(gpu, pages * PAGE_BYTES, "allocating the resident sieve");
-            source->resident_ranks =
-                gpu_allocate(gpu, (pages + 1) * sizeof *ranks, "allocating the resident ranks");
-        }
+        task->base.memory =
+            gpu_allocate(gpu, MEMORY_LASTING, pages * PAGE_BYTES + (pages + 1) * sizeof *ranks,
+                         "allocating the resident sieve");
         if (gpu_ok(gpu)) {
             ranks[0] = 0;
         }
@@ -154,7 +153,7 @@ static uint32_t list_next(struct scan_task *task) {
         pages--;
     }
     if (pages == 0) {
-        gpu_fail(source->gpu, "the list has no room for one page's primes");
+        gpu_fail(source->gpu, BACKEND_FAILED, "the list has no room for one page's primes");
     } else if (ranks[pages] != 0) {
         list_numbers(source->gpu, &selection, pages, scratch_of(task), list);
         gpu_download(source->gpu, result->list, list, ranks[pages] * sizeof *list);
@@ -196,7 +195,8 @@ enum backend_status cuda_open_scan(struct sieve_source *source, const struct sca
         task->listed_per_page = PAGE_NUMBERS / log((double)spec->lo + PAGE_NUMBERS);
         scan_result_reset(result);
         if (spec->resident && task->end_page > task->source->resident_pages) {
-            gpu_fail(task->source->gpu, "the resident sieve does not cover the range");
+            gpu_fail(task->source->gpu, BACKEND_FAILED,
+                     "the resident sieve does not cover the range");
         }
     }
     return gpu_task_opened((struct gpu_task *)task, opened);

@@ -18,9 +18,10 @@ static void seed_list(struct sieve_source *source) {
     const size_t rank_bytes = (size_t)LIST_PAGES * PAGE_BYTES * 2;
     const size_t group_bytes = LIST_GROUPS * sizeof(uint32_t);
     const size_t low_bytes = (size_t)LIST_GROUPS * PRIME_GROUP * sizeof(uint16_t);
-    source->list_memory = gpu_allocate(
-        source->gpu, rank_bytes + group_bytes + sizeof source->small_primes + low_bytes,
-        "allocating the primes below 2^32");
+    source->list_memory =
+        gpu_allocate(source->gpu, MEMORY_LASTING,
+                     rank_bytes + group_bytes + sizeof source->small_primes + low_bytes,
+                     "allocating the primes below 2^32");
     if (!gpu_ok(source->gpu)) {
         return;
     }
@@ -53,8 +54,10 @@ void source_open(struct sieve_source *source, struct gpu *gpu,
     const uint64_t share =
         min_u64(max_u64(gpu->info.memory_free / 32, MIN_WORKSPACE), MAX_WORKSPACE);
     const uint64_t pages = share / PAGE_BYTES;
-    source->workspace = gpu_allocate(gpu, pages * PAGE_BYTES, "allocating the workspace");
-    source->window_ranks = gpu_allocate(gpu, (pages + 1) * sizeof(uint64_t), "allocating ranks");
+    source->workspace =
+        gpu_allocate(gpu, MEMORY_LASTING, pages * PAGE_BYTES, "allocating the workspace");
+    source->window_ranks =
+        gpu_allocate(gpu, MEMORY_LASTING, (pages + 1) * sizeof(uint64_t), "allocating ranks");
     source->capped = config->window_bytes != 0;
     source->window_pages =
         (uint32_t)(source->capped ? min_u64(divide_up(config->window_bytes, PAGE_BYTES), pages)
@@ -69,7 +72,6 @@ void source_close(struct sieve_source *source, struct gpu *gpu) {
     gpu_release(gpu, &source->window_ranks);
     gpu_release(gpu, &source->list_memory);
     gpu_release(gpu, &source->resident);
-    gpu_release(gpu, &source->resident_ranks);
 }
 
 bool source_lists_through(struct sieve_source *source, const uint64_t n) {

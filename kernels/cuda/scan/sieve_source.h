@@ -26,7 +26,8 @@ struct sieve_source {
     uint32_t listed_pages;
     uint64_t listed_primes;
 
-    struct gpu_memory resident, resident_ranks;
+    struct gpu_memory resident; // its pages, and then their ranks
+    const uint64_t *resident_ranks;
     uint64_t resident_pages; // 0 until it is complete
 };
 

@@ -241,14 +241,15 @@ void tile_sieve_open(tile_sieve *sieve, gpu *card, const uint32_t *host_primes,
     sieve->far_pages = (uint32_t)min_u64(
         max_u64(card->l2_bytes * FAR_L2_PERCENT / 100 / PAGE_BYTES, 64), INT32_MAX / PAGE_NUMBERS);
 
-    sieve->starts = gpu_allocate(card,
+    sieve->starts = gpu_allocate(card, MEMORY_LASTING,
                                  (sieve->class_end + WARP) * sizeof(class_prime) +
                                      sieve->wheel_end * sizeof(wheel_prime) + ROW_BYTES * 4,
                                  "allocating the sieving primes");
     for (uint32_t i = 0; i < PATTERNS; i++) {
         // A tile longer than the period, so that a block never has to wrap.
         const uint32_t words = (pattern_rows[i] + sieve->rows) * WARP;
-        sieve->patterns[i] = gpu_allocate(card, words * sizeof(uint32_t), "allocating a pattern");
+        sieve->patterns[i] =
+            gpu_allocate(card, MEMORY_LASTING, words * sizeof(uint32_t), "allocating a pattern");
         launch(card, fill_pattern, striding(card, words),
                static_cast<uint32_t *>(sieve->patterns[i].start), words,
                primes->small + pattern_starts[i], pattern_starts[i + 1] - pattern_starts[i]);

@@ -24,7 +24,7 @@ Test(marking, segments_match_the_plain_sieve) {
     uint64_t seed = 1;
     for (size_t i = 0; i < COUNT_OF(TILE_BYTES); i++) {
         struct segment_sieve sieve;
-        cr_assert(segment_sieve_open(&sieve, TILE_BYTES[i]));
+        cr_assert(segment_sieve_open(&sieve, TILE_BYTES[i], NULL));
         const bool has_wide = sieve.wide_vectors;
         for (uint32_t bits = 0; bits <= 60; bits += 4) {
             const uint64_t most = min_u64(MAX_WORDS, 3 * sieve.tile_words);
@@ -78,7 +78,7 @@ Test(marking, large_primes_match_the_plain_sieve) {
     const uint64_t sources[] = {MIN_LARGE_PRIME / WORD_NUMBERS, MIN_LARGE_PRIME / WORD_NUMBERS,
                                 UINT32_MAX / WORD_NUMBERS + 1 - PRIME_WORDS};
     struct segment_sieve sieve;
-    cr_assert(segment_sieve_open(&sieve, 0));
+    cr_assert(segment_sieve_open(&sieve, 0, NULL));
     const struct segment_sieve small = segment_sieve_through(&sieve, 1000);
     for (size_t i = 0; i < COUNT_OF(windows); i++) {
         sieve_segment(&sieve, sources[i], PRIME_WORDS, primes);

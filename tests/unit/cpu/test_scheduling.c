@@ -1,4 +1,4 @@
-// How work and memory are shared out.
+// How work is shared out.
 #include <stdatomic.h>
 #include <unistd.h>
 
@@ -6,7 +6,7 @@
 #include "kernels/cpu/runtime/workers.h"
 #include "tests/oracle/oracle.h"
 
-enum { WORKERS = 5, ITEMS = 1003, MIB = 1 << 20 };
+enum { WORKERS = 5, ITEMS = 1003 };
 
 static void count_call(void *context, const uint32_t worker) {
     ((uint32_t *)context)[worker]++;
@@ -49,35 +49,6 @@ Test(scheduling, a_sweep_pauses_and_visits_each_item_once) {
     }
     cr_assert(steps > 1 && sweep.next == ITEMS);
     worker_pool_close(pool);
-}
-
-static uint64_t memory_used(struct backend *backend) {
-    struct backend_info info;
-    backend->ops->describe(backend, &info);
-    return info.memory_used;
-}
-
-Test(scheduling, open_scans_share_one_memory_budget) {
-    enum { SCANS = 24 };
-    char error[BACKEND_TEXT_SIZE];
-    struct backend *backend = cpu_backend_open(&(struct backend_config){.threads = 1}, error);
-    cr_assert_not_null(backend);
-    const uint64_t idle = memory_used(backend);
-    const struct scan_spec spec = {.lo = UINT64_MAX / 2, .hi = UINT64_MAX};
-    static struct scan_result results[SCANS];
-    struct backend_task *tasks[SCANS];
-    for (size_t i = 0; i < SCANS; i++) {
-        cr_assert_eq(backend->ops->open_scan(backend, &spec, &results[i], &tasks[i]), BACKEND_OK);
-        cr_assert_eq(tasks[i]->step(tasks[i]), BACKEND_MORE);
-    }
-    cr_assert_gt(memory_used(backend), idle + 128 * MIB);
-    // The bins add about half to each window.
-    cr_assert_leq(memory_used(backend), idle + (256 + SCANS) * 8 / 5 * MIB);
-    for (size_t i = 0; i < SCANS; i++) {
-        tasks[i]->close(tasks[i]);
-    }
-    cr_assert_eq(memory_used(backend), idle);
-    backend->ops->close(backend);
 }
 
 Test(scheduling, requests_beyond_the_resident_bitmap_are_refused) {

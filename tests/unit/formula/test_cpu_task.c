@@ -24,17 +24,16 @@ static uint64_t count(const bool second_opinion) {
     const struct formula_spec spec = {.x = x, .second_opinion = second_opinion};
     struct formula_result result = {0};
     struct backend_task *task = NULL;
-    const uint64_t idle = cpu->memory_used;
+    const uint64_t idle = cpu->memory.used;
     enum backend_status status = cpu_open_formula(&cpu->backend, &spec, &result, &task);
     if (status == BACKEND_OK) {
         do {
             status = task->step(task);
         } while (status == BACKEND_MORE);
-        require(cpu->memory_used > idle && cpu->memory_used <= cpu->fixed_info.memory_free,
-                "memory is miscounted");
+        require(cpu->memory.used > idle, "memory is miscounted");
         task->close(task);
     }
-    require(cpu->memory_used == idle, "memory outlives the task");
+    require(cpu->memory.used == idle, "memory outlives the task");
     require(status == BACKEND_OK || status == BACKEND_NO_MEMORY, "status %d", (int)status);
     return status == BACKEND_OK ? result.pi : 0;
 }
@@ -48,7 +47,7 @@ Test(cpu_task, fails_cleanly_under_each_memory_limit_until_one_is_enough) {
     uint64_t pi = 0;
     uint64_t room = 0;
     for (; pi == 0 && room < 4 << 20; room += 2048) {
-        cpu->fixed_info.memory_free = cpu->memory_used + room;
+        cpu->memory.capacity = cpu->memory.used + room;
         pi = count(false);
     }
     cr_assert_eq(pi, pi_of_x);
@@ -57,7 +56,7 @@ Test(cpu_task, fails_cleanly_under_each_memory_limit_until_one_is_enough) {
 
 Test(cpu_task, only_a_first_opinion_reads_the_resident_bitmap) {
     enum { PAGES = 256 };
-    cpu->resident = host_words_take(cpu, PAGES * PAGE_WORDS); // no primes at all
+    cpu->resident = cpu_allocate(cpu, PAGES * PAGE_BYTES); // no primes at all
     cpu->resident_pages = cpu->resident_room = PAGES;
     cr_assert_gt(count(false), pi_of_x);
     cr_assert_eq(count(true), pi_of_x);

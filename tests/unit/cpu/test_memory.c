@@ -1,0 +1,160 @@
+// The CPU back end within a memory budget, and how its scans share their windows.
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernels/cpu/cpu_backend.h"
+#include "kernels/host/budget.h"
+#include "kernels/host/limits.h"
+#include "tests/oracle/oracle.h"
+
+#define MIB (UINT64_C(1) << 20)
+#define TEN_TO_15 UINT64_C(1000000000000000)
+
+static struct budget budget;
+static struct backend *backend;
+
+static bool open_within(const uint64_t capacity) {
+    char error[BACKEND_TEXT_SIZE];
+    budget.capacity = capacity;
+    backend = cpu_backend_open(&(struct backend_config){.threads = 2, .memory = &budget}, error);
+    return backend != NULL;
+}
+
+static void close_backend(void) {
+    backend->ops->close(backend);
+    require(budget.used == 0, "%" PRIu64 " bytes outlive the back end", budget.used);
+}
+
+TestSuite(memory, .fini = close_backend);
+
+static uint64_t peak_used;
+
+static enum backend_status finish(enum backend_status status, struct backend_task **task) {
+    if (status == BACKEND_OK) {
+        do {
+            status = (*task)->step(*task);
+            peak_used = max_u64(peak_used, budget.used);
+        } while (status == BACKEND_MORE);
+        (*task)->close(*task);
+    }
+    require(status == BACKEND_OK || status == BACKEND_NO_MEMORY, "status %d", (int)status);
+    return status;
+}
+
+// Each of these is 0 for want of memory.
+
+static uint64_t count_between(const uint64_t lo, const uint64_t hi) {
+    struct scan_result result;
+    struct backend_task *task = NULL;
+    const struct scan_spec spec = {.lo = lo, .hi = hi};
+    return finish(backend->ops->open_scan(backend, &spec, &result, &task), &task) == BACKEND_OK
+               ? result.count
+               : 0;
+}
+
+static uint64_t pi_by_formula(const uint64_t x) {
+    struct formula_result result;
+    struct backend_task *task = NULL;
+    const struct formula_spec spec = {.x = x};
+    return finish(backend->ops->open_formula(backend, &spec, &result, &task), &task) == BACKEND_OK
+               ? result.pi
+               : 0;
+}
+
+static uint64_t pi_by_resident(const uint64_t pages) {
+    uint64_t ranks[pages + 1];
+    struct backend_task *task = NULL;
+    return finish(backend->ops->open_resident(backend, pages, ranks, &task), &task) == BACKEND_OK
+               ? ranks[pages] + WHEEL_PRIMES
+               : 0;
+}
+
+static uint64_t oracle_count(const uint64_t lo, const uint64_t hi) {
+    const struct prime_list all = oracle_primes(lo, hi);
+    free(all.primes);
+    return all.count;
+}
+
+Test(memory, a_start_in_too_little_leaves_nothing_behind) {
+    uint64_t capacity = 0;
+    for (; !open_within(capacity); capacity += MIB / 2) {
+        cr_assert_eq(budget.used, 0);
+        cr_assert_lt(capacity, 8 * MIB);
+    }
+    struct backend_info info;
+    backend->ops->describe(backend, &info);
+    cr_assert_eq(info.memory_free, capacity);
+    cr_assert_eq(info.memory_used, budget.used);
+    cr_assert_gt(budget.used, 4 * MIB, "the sieving primes alone take more");
+}
+
+Test(memory, every_tiny_budget_gives_the_right_answer_or_none) {
+    enum { PAGES = 256, WIDTH = 70000000 };
+    const uint64_t lo = TEN_TO_15 / 100;
+    const uint64_t expected[] = {oracle_count(lo, lo + WIDTH), 37607912018,
+                                 oracle_count(7, PAGES * PAGE_NUMBERS) + WHEEL_PRIMES};
+    uint32_t answered[2] = {0}, budgets = 0;
+    cr_assert(open_within(UINT64_MAX));
+    const uint64_t resting = budget.used;
+    for (uint64_t room = 0; room < 16 * MIB; room += room / 2 + 1000, budgets++) {
+        budget.capacity = resting + room;
+        const uint64_t count = count_between(lo, lo + WIDTH);
+        const uint64_t pi = pi_by_formula(1000000000000);
+        cr_assert(count == 0 || count == expected[0], "%" PRIu64 " bytes", room);
+        cr_assert(pi == 0 || pi == expected[1], "%" PRIu64 " bytes", room);
+        cr_assert_eq(budget.used, resting);
+        answered[0] += count != 0;
+        answered[1] += pi != 0;
+    }
+    cr_assert(answered[0] > 2 && answered[0] < budgets && answered[1] > 2 && answered[1] < budgets);
+    budget.capacity = resting + PAGES * PAGE_BYTES - 1;
+    cr_assert_eq(pi_by_resident(PAGES), 0);
+    budget.capacity++;
+    cr_assert_eq(pi_by_resident(PAGES), expected[2]);
+}
+
+static uint64_t process_bytes(const char *field) {
+    char text[32];
+    cr_assert(host_read_field("/proc/self", "status", field, text, sizeof text));
+    return strtoull(text, NULL, 10) * 1024;
+}
+
+// The count near 2^64 is primesieve's, and would like a window of 33 MB and its bins.
+Test(memory, the_process_holds_about_what_the_budget_says) {
+    const uint64_t before = process_bytes("VmRSS");
+    cr_assert(open_within(64 * MIB));
+    cr_assert_eq(count_between(UINT64_MAX - 1000000000, UINT64_MAX), 22537866);
+    cr_assert_eq(pi_by_formula(TEN_TO_15), 29844570422669);
+    cr_assert_gt(peak_used, 20 * MIB);
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) // they take memory of their own
+    cr_assert_leq(process_bytes("VmHWM"), before + peak_used + 5 * MIB);
+    cr_assert_leq(process_bytes("VmRSS"), before + budget.used + 5 * MIB);
+#endif
+    (void)before;
+}
+
+Test(memory, open_scans_share_a_bounded_amount) {
+    enum { SCANS = 24 };
+    const uint64_t capacities[] = {UINT64_MAX, 200 * MIB};
+    const struct scan_spec spec = {.lo = UINT64_MAX / 2, .hi = UINT64_MAX};
+    static struct scan_result results[SCANS];
+    struct backend_task *tasks[SCANS];
+    cr_assert(open_within(UINT64_MAX));
+    const uint64_t resting = budget.used;
+    for (size_t k = 0; k < COUNT_OF(capacities); k++) {
+        budget.capacity = capacities[k];
+        for (size_t i = 0; i < SCANS; i++) {
+            cr_assert_eq(backend->ops->open_scan(backend, &spec, &results[i], &tasks[i]),
+                         BACKEND_OK);
+            cr_assert_eq(tasks[i]->step(tasks[i]), BACKEND_MORE);
+            cr_assert(i > 0 || budget.used > resting + 64 * MIB, "a scan alone gets a long window");
+        }
+        // The bins add about half to each window.
+        cr_assert_leq(budget.used, resting + (256 + SCANS) * 8 / 5 * MIB);
+        cr_assert_gt(budget_room(&budget), 16 * MIB);
+        for (size_t i = 0; i < SCANS; i++) {
+            tasks[i]->close(tasks[i]);
+        }
+        cr_assert_eq(budget.used, resting);
+    }
+}
