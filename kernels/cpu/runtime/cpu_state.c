@@ -80,3 +80,8 @@ void cpu_free(struct cpu_state *cpu, void *memory, const size_t bytes) {
     }
     budget_return(&cpu->memory, memory == NULL ? 0 : bytes);
 }
+
+void cpu_shrink(struct cpu_state *cpu, void *memory, const size_t bytes, const size_t kept) {
+    mremap(memory, bytes, kept, 0);
+    budget_return(&cpu->memory, bytes - kept);
+}

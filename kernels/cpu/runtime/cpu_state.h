@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdatomic.h>
+#include <sys/queue.h>
 
 #include "kernels/backend.h"
 #include "kernels/cpu/runtime/workers.h"
@@ -24,6 +25,7 @@ struct cpu_state {
     uint64_t resident_room;          // in pages, from the start of its build
     _Atomic uint64_t resident_pages; // 0 until the build has finished
     _Atomic uint64_t window_words;   // held by all open scans
+    LIST_HEAD(, scan_task) scans;
 
     struct budget memory; // a share of the configuration's, no larger than the host had free
     _Atomic uint64_t steps;
@@ -64,3 +66,6 @@ enum { CACHE_LINE = 64, MIN_MAPPED_BYTES = 256 << 10 };
 // untouched, so that the workers share the cost of its page faults.
 void *cpu_allocate(struct cpu_state *cpu, size_t bytes);
 void cpu_free(struct cpu_state *cpu, void *memory, size_t bytes);
+
+// Frees the end of a block, and keeps its first `kept` >= MIN_MAPPED_BYTES where they are.
+void cpu_shrink(struct cpu_state *cpu, void *memory, size_t bytes, size_t kept);

@@ -8,6 +8,7 @@
 #include "kernels/cpu/runtime/cpu_state.h"
 #include "kernels/cpu/runtime/workers.h"
 #include "kernels/cpu/scan/window.h"
+#include "kernels/math/monotonic.h"
 #include "kernels/math/tally.h"
 
 // Builds the resident bitmap and the count of primes before each of its pages.
@@ -96,6 +97,8 @@ enum backend_status cpu_open_resident(struct backend *backend, const uint64_t pa
 
 enum { LIST_STEP_WORDS = 1 << 17 };
 
+static const double PAUSE_SECONDS = 1;
+
 enum stage { STAGE_START, STAGE_SIEVE, STAGE_REDUCE };
 
 struct scan_task {
@@ -109,6 +112,8 @@ struct scan_task {
     struct bitmap_span stretch; // without words where each piece is sieved on the spot
     struct sweep reduction;     // over the stretch
     struct tally list;          // a list is in order, so one thread writes it
+    LIST_ENTRY(scan_task) link;
+    double last_step, stretch_began; // by the clock, or 0 before the first
 };
 
 static bool needs_window(const struct scan_spec *spec) {
@@ -145,9 +150,30 @@ static bool reduce(struct scan_task *scan) {
     return reduction->next == reduction->end;
 }
 
+// A scan that nobody steps, such as a list whose reader has stopped, must not keep others in short
+// windows. It counts as paused once it has sat out a whole window of this scan, which costs this
+// one at most an extra pass over the large primes; or, before that, PAUSE_SECONDS. Scans that take
+// turns never trim each other, and a trimmed one keeps enough to make progress.
+static void trim_paused_scans(const struct scan_task *scan) {
+    const double since =
+        scan->stretch_began != 0 ? scan->stretch_began : scan->last_step - PAUSE_SECONDS;
+    for (struct scan_task *other = LIST_FIRST(&scan->task.cpu->scans); other != NULL;
+         other = LIST_NEXT(other, link)) {
+        if (other->last_step < since && other->window.room != 0) {
+            window_trim(&other->window, other->reduction.next);
+            other->stretch = other->window.span;
+            other->reduction.end = other->stretch.first + other->stretch.count;
+        }
+    }
+}
+
 static enum backend_status start_stretch(struct scan_task *scan) {
     const uint64_t first = scan->reduction.next;
     if (needs_window(&scan->spec)) {
+        if (window_is_crowded(&scan->window, first, scan->end)) {
+            trim_paused_scans(scan);
+        }
+        scan->stretch_began = scan->last_step;
         const enum backend_status status = window_start(&scan->window, first, scan->end);
         if (status != BACKEND_OK) {
             return status;
@@ -178,6 +204,7 @@ static double progress(const struct scan_task *scan) {
 static enum backend_status step_scan(struct cpu_task *task) {
     struct scan_task *scan = (struct scan_task *)task;
     scan->result->listed = 0;
+    scan->last_step = monotonic_seconds();
     const enum backend_status status =
         scan->stage == STAGE_START ? start_stretch(scan) : BACKEND_OK;
     if (status != BACKEND_OK) {
@@ -194,6 +221,7 @@ static enum backend_status step_scan(struct cpu_task *task) {
 
 static void close_scan(struct backend_task *task) {
     struct scan_task *scan = (struct scan_task *)task;
+    LIST_REMOVE(scan, link);
     window_release(&scan->window);
     pthread_mutex_destroy(&scan->result_lock);
     free(scan);
@@ -225,6 +253,7 @@ enum backend_status cpu_open_scan(struct backend *backend, const struct scan_spe
                                .end = end,
                                .window = {.cpu = cpu},
                                .reduction = {first, first, cpu->piece_words, reduce_piece, scan}};
+    LIST_INSERT_HEAD(&cpu->scans, scan, link);
     scan_result_reset(result);
     tally_start(&scan->list, spec, first);
     *task = &scan->task.seam;

@@ -156,6 +156,13 @@ static bool make_room(struct cpu_window *window, const uint64_t wanted) {
            grow_to(window, min_u64(wanted, ASSURED_WORDS));
 }
 
+static void start_bins(struct cpu_window *window) {
+    hit_bins_start(&window->bins, window->span, window->cpu->config.threads,
+                   window->span.words + window->room);
+    window->regions =
+        (struct sweep){0, window->bins.regions, PIECE_REGIONS, drain_regions, &window->bins};
+}
+
 enum backend_status window_start(struct cpu_window *window, const uint64_t first,
                                  const uint64_t end) {
     const struct cpu_state *cpu = window->cpu;
@@ -168,11 +175,33 @@ enum backend_status window_start(struct cpu_window *window, const uint64_t first
     window->tiles = (struct sweep){first, stop, cpu->piece_words, sieve_tile, window};
     window->primes =
         (struct sweep){FIRST_LARGE_WORD, large_primes_end(stop), 1, strike_with_primes, window};
-    hit_bins_start(&window->bins, window->span, cpu->config.threads,
-                   window->span.words + window->room);
-    window->regions =
-        (struct sweep){0, window->bins.regions, PIECE_REGIONS, drain_regions, &window->bins};
+    start_bins(window);
     return BACKEND_OK;
+}
+
+bool window_is_crowded(const struct cpu_window *window, const uint64_t first, const uint64_t end) {
+    const struct cpu_state *cpu = window->cpu;
+    return allowed_words(cpu, cpu->window_words - window->room) <
+           window_wanted_words(cpu, end - first, end);
+}
+
+void window_trim(struct cpu_window *window, const uint64_t first) {
+    struct cpu_state *cpu = window->cpu;
+    struct bitmap_span *span = &window->span;
+    if (window->room <= ASSURED_WORDS) {
+        return;
+    }
+    const uint64_t count = min_u64(span->first + span->count - first, ASSURED_WORDS);
+    drain_regions(&window->bins, 0, 0, hit_bins_regions(count));
+    memmove(span->words, span->words + (first - span->first), count * 8);
+    *span = (struct bitmap_span){first, count, span->words};
+    cpu_shrink(cpu, span->words, bytes_with_bins(cpu, window->room),
+               bytes_with_bins(cpu, ASSURED_WORDS));
+    cpu->window_words -= window->room - ASSURED_WORDS;
+    window->room = ASSURED_WORDS;
+    window->tiles.end = first + count;
+    window->tiles.next = min_u64(window->tiles.next, window->tiles.end);
+    start_bins(window);
 }
 
 // Later primes strike less often, so a piece sized for the next word is short enough for all.

@@ -31,6 +31,13 @@ bool window_step(struct cpu_window *window);
 // From 0 to 1.
 double window_progress(const struct cpu_window *window);
 
+// Whether other windows keep this one from the length that it would like for [first, end).
+bool window_is_crowded(const struct cpu_window *window, uint64_t first, uint64_t end);
+
+// Frees all but the least that any scan gets, and keeps the work done on the words from `first`.
+// That is the span's first word until it is finished.
+void window_trim(struct cpu_window *window, uint64_t first);
+
 void window_release(struct cpu_window *window);
 
 // What sieving costs one core, in seconds. It sizes pieces, weighs progress and feeds the planner.

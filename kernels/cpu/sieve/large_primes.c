@@ -22,7 +22,7 @@ static pthread_mutex_t region_locks[MAX_REGIONS] = {
     [0 ... MAX_REGIONS - 1] = PTHREAD_MUTEX_INITIALIZER,
 };
 
-static uint32_t region_count(const uint64_t window_words) {
+uint32_t hit_bins_regions(const uint64_t window_words) {
     return (uint32_t)divide_up(window_words * 8, REGION_BYTES);
 }
 
@@ -33,14 +33,14 @@ static uint32_t bin_capacity(const uint32_t workers) {
 
 uint64_t hit_bins_words(const uint64_t window_words, const uint32_t workers) {
     return workers *
-           (MAX_REGIONS + (uint64_t)region_count(window_words) * bin_capacity(workers) / 2);
+           (MAX_REGIONS + (uint64_t)hit_bins_regions(window_words) * bin_capacity(workers) / 2);
 }
 
 void hit_bins_start(struct hit_bins *bins, const struct bitmap_span window, const uint32_t workers,
                     uint64_t *memory) {
     *bins = (struct hit_bins){.window = window,
                               .workers = workers,
-                              .regions = region_count(window.count),
+                              .regions = hit_bins_regions(window.count),
                               .capacity = bin_capacity(workers)};
     bins->bins = (struct hit_bin *)memory;
     bins->hits = (uint32_t *)(memory + (size_t)workers * MAX_REGIONS);

@@ -19,6 +19,8 @@ struct hit_bins {
     uint32_t *hits;
 };
 
+uint32_t hit_bins_regions(uint64_t window_words);
+
 // The memory that the bins for a window need, in words: about half as much as the window.
 uint64_t hit_bins_words(uint64_t window_words, uint32_t workers);
 

@@ -158,3 +158,109 @@ Test(memory, open_scans_share_a_bounded_amount) {
         cr_assert_eq(budget.used, resting);
     }
 }
+
+struct reader {
+    struct backend_task *task;
+    struct scan_result result;
+    uint64_t list[BACKEND_MIN_LIST_CAPACITY];
+    uint64_t read;
+};
+
+static void open_reader(struct reader *reader, const uint64_t lo, const uint64_t hi) {
+    reader->result =
+        (struct scan_result){.list = reader->list, .list_capacity = COUNT_OF(reader->list)};
+    reader->read = 0;
+    const struct scan_spec spec = {.lo = lo, .hi = hi, .goal = SCAN_LIST};
+    cr_assert_eq(backend->ops->open_scan(backend, &spec, &reader->result, &reader->task),
+                 BACKEND_OK);
+}
+
+// Each window makes one pass over the large primes, during which the count stands still. If there
+// is a `rival`, it takes a step for each of the scan's.
+static uint32_t windows_to_count(const uint64_t lo, const uint64_t hi, struct backend_task *rival) {
+    struct scan_result result;
+    struct backend_task *task = NULL;
+    const struct scan_spec spec = {.lo = lo, .hi = hi};
+    cr_assert_eq(backend->ops->open_scan(backend, &spec, &result, &task), BACKEND_OK);
+    uint32_t windows = 0;
+    bool was_counting = false;
+    for (enum backend_status status = BACKEND_MORE; status != BACKEND_OK;) {
+        const uint64_t before = result.count;
+        status = task->step(task);
+        require(status == BACKEND_MORE || status == BACKEND_OK, "status %d", (int)status);
+        require(rival == NULL || rival->step(rival) == BACKEND_MORE, "the rival ended");
+        windows += result.count != before && !was_counting;
+        was_counting = result.count != before;
+    }
+    task->close(task);
+    return windows;
+}
+
+Test(memory, paused_readers_at_most_double_the_passes_of_another_scan) {
+    static struct reader readers[8];
+    const uint64_t lo = 100 * TEN_TO_15, widths[] = {100000000, 2000000000};
+    cr_assert(open_within(UINT64_MAX));
+    for (size_t k = 0; k < COUNT_OF(widths); k++) {
+        const uint32_t alone = windows_to_count(lo, lo + widths[k], NULL);
+        for (size_t i = 0; i < COUNT_OF(readers); i++) {
+            open_reader(&readers[i], UINT64_MAX / 2, UINT64_MAX);
+            cr_assert_eq(readers[i].task->step(readers[i].task), BACKEND_MORE);
+        }
+        const uint32_t beside = windows_to_count(lo, lo + widths[k], NULL);
+        cr_assert(alone > 0 && beside <= 2 * alone, "%" PRIu32 " windows, then %" PRIu32, alone,
+                  beside);
+        for (size_t i = 0; i < COUNT_OF(readers); i++) {
+            readers[i].task->close(readers[i].task);
+        }
+    }
+}
+
+Test(memory, a_scan_that_takes_its_turns_keeps_its_window) {
+    static struct reader rival;
+    cr_assert(open_within(64 * MIB));
+    open_reader(&rival, UINT64_MAX / 2, UINT64_MAX);
+    cr_assert_eq(rival.task->step(rival.task), BACKEND_MORE);
+    const uint64_t held = budget.used;
+    cr_assert_gt(windows_to_count(10 * TEN_TO_15, 10 * TEN_TO_15 + 600000000, rival.task), 1);
+    cr_assert_eq(budget.used, held);
+    rival.task->close(rival.task);
+}
+
+static bool read_on(struct reader *reader, const struct prime_list *expected) {
+    const enum backend_status status = reader->task->step(reader->task);
+    const size_t listed = reader->result.listed;
+    require((status == BACKEND_MORE || status == BACKEND_OK) &&
+                reader->read + listed <= expected->count &&
+                memcmp(reader->list, expected->primes + reader->read,
+                       listed * sizeof *reader->list) == 0,
+            "the list is wrong after %" PRIu64 " primes", reader->read);
+    reader->read += listed;
+    return status == BACKEND_MORE;
+}
+
+// The pauses fall among the tiles, among the large primes, and in the finished window.
+Test(memory, a_reader_that_was_trimmed_at_any_step_lists_the_same_primes) {
+    static struct reader reader;
+    const uint64_t lo = 10 * TEN_TO_15, hi = lo + 100000000;
+    const struct prime_list expected = oracle_primes(lo, hi);
+    cr_assert(open_within(20 * MIB));
+    const uint64_t resting = budget.used;
+    uint32_t trims = 0;
+    bool more = true;
+    for (uint32_t pause = 1; more; pause += pause / 2 + 1) {
+        open_reader(&reader, lo, hi);
+        for (uint32_t step = 0; more && step < pause; step++) {
+            more = read_on(&reader, &expected);
+        }
+        const uint64_t held = budget.used;
+        windows_to_count(TEN_TO_15 / 2, TEN_TO_15 / 2 + 200000000, NULL);
+        trims += budget.used < held;
+        while (more && read_on(&reader, &expected)) {
+        }
+        cr_assert_eq(reader.read, expected.count);
+        reader.task->close(reader.task);
+        cr_assert_eq(budget.used, resting);
+    }
+    cr_assert_gt(trims, 5);
+    free(expected.primes);
+}
