@@ -66,7 +66,8 @@ static inline void formula_set_pi(struct formula_result *terms) {
 struct formula_spec {
     uint64_t x;    // at least BACKEND_MIN_FORMULA_X
     uint64_t y, z; // clamped to their valid range; 0 leaves the choice to the back end
-    // A cross-check: choose other y and z than usual, and leave the resident bitmap unread.
+    // A cross-check: where it has the choice, the back end takes other y and z than usual. It
+    // leaves the resident bitmap unread.
     bool second_opinion;
 };
 

@@ -28,6 +28,11 @@ static uint64_t scaled(const uint32_t value, const double factor) {
     return (uint64_t)fmin(fmax(value * factor, 0), FORMULA_MAX_Z);
 }
 
+// Down where there is room, since memory grows with y and z.
+static uint64_t moved(const uint32_t value, const uint64_t low) {
+    return scaled(value, scaled(value, 0.8) >= low ? 0.8 : 1.25);
+}
+
 bool formula_plan_choose(struct formula_plan *plan, const uint64_t x, const uint64_t y,
                          const uint64_t z, const struct formula_tuning tuning,
                          const bool second_opinion) {
@@ -37,8 +42,10 @@ bool formula_plan_choose(struct formula_plan *plan, const uint64_t x, const uint
         return false;
     }
     formula_plan_make(&usual, x, usual.y, z != 0 ? z : scaled(usual.y, tuning.alpha_z));
-    // Down where there is room, since memory grows with y and z.
-    const double shift = !second_opinion ? 1 : scaled(usual.y, 0.8) > usual.cbrt ? 0.8 : 1.25;
-    return formula_plan_make(plan, x, y != 0 ? y : scaled(usual.y, shift),
-                             z != 0 ? z : scaled(usual.z, shift));
+    if (!second_opinion) {
+        *plan = usual;
+        return true;
+    }
+    const uint64_t other_y = y != 0 ? y : moved(usual.y, usual.cbrt + 1);
+    return formula_plan_make(plan, x, other_y, z != 0 ? z : moved(usual.z, other_y));
 }

@@ -3,10 +3,10 @@
 
 static void require_valid(const struct formula_plan *plan) {
     const uint128_t y = plan->y, z = plan->z;
-    cr_assert(y * y * y > plan->x && y <= z && z * z < plan->x && z <= FORMULA_MAX_Z &&
-                  FORMULA_K_PRIME <= plan->root4 && plan->root4 <= plan->x_star &&
-                  plan->x_star <= plan->w && plan->w <= plan->cbrt,
-              "x = %" PRIu64 ", y = %" PRIu32 ", z = %" PRIu32, plan->x, plan->y, plan->z);
+    require(y * y * y > plan->x && y <= z && z * z < plan->x && z <= FORMULA_MAX_Z &&
+                FORMULA_K_PRIME <= plan->root4 && plan->root4 <= plan->x_star &&
+                plan->x_star <= plan->w && plan->w <= plan->cbrt,
+            "x = %" PRIu64 ", y = %" PRIu32 ", z = %" PRIu32, plan->x, plan->y, plan->z);
 }
 
 Test(plan, has_the_reference_x_star) {
@@ -44,15 +44,21 @@ Test(plan, clamps_any_wish_to_a_valid_one) {
     }
 }
 
+// For any tuning, even one that runs into the bounds, and so for both back ends'.
 Test(plan, a_second_opinion_moves_both_y_and_z) {
-    const struct formula_tuning tunings[] = {{1, 1}, {1.2, 2}, {1.3, 1}, {16, 2}, {1e30, 1e30}};
+    const double alphas[] = {1, 1.2, 1.25, 1.26, 1.5, 2, 3, 16, 1000, 1e30};
     uint64_t seed = 5;
-    for (uint32_t round = 0; round < 1000; round++) {
-        const uint64_t x = seeded_magnitude(&seed, FORMULA_MIN_X, UINT64_MAX);
+    for (uint32_t round = 0; round < 100000; round++) {
+        const uint64_t edge =
+            round % 200 < 100 ? FORMULA_MIN_X + round / 200 : UINT64_MAX - round / 200;
+        const uint64_t x = round < 2000 ? edge : seeded_magnitude(&seed, FORMULA_MIN_X, UINT64_MAX);
+        const struct formula_tuning tuning = {alphas[round % 10], alphas[round / 10 % 10]};
         struct formula_plan first, second;
-        cr_assert(formula_plan_choose(&first, x, 0, 0, tunings[round % 5], false) &&
-                  formula_plan_choose(&second, x, 0, 0, tunings[round % 5], true));
+        require(formula_plan_choose(&first, x, 0, 0, tuning, false) &&
+                    formula_plan_choose(&second, x, 0, 0, tuning, true),
+                "no plan for %" PRIu64, x);
         require_valid(&second);
-        cr_assert(first.y != second.y && first.z != second.z, "x = %" PRIu64, x);
+        require(first.y != second.y && first.z != second.z, "x = %" PRIu64 ", alphas %g and %g", x,
+                tuning.alpha_y, tuning.alpha_z);
     }
 }
