@@ -1,4 +1,5 @@
-# Machine code for each generation from Turing, and PTX for those to come.
+# Machine code for each generation from Turing. PTX for 9.0 serves those to come, and PTX for 7.5
+# serves Jetson, which runs no other card's machine code.
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
   set(choose_architectures ON)
 endif()
@@ -9,7 +10,7 @@ if(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 11.8)
 endif()
 find_package(CUDAToolkit REQUIRED)
 if(choose_architectures)
-  set(architectures 75-real 80-real 86-real 90)
+  set(architectures 75 80-real 86-real 90)
   if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
     list(APPEND architectures 100-real 120-real)
   endif()

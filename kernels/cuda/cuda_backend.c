@@ -99,6 +99,14 @@ static const struct backend_ops cuda_ops = {
     .formula_seconds = formula_seconds,
 };
 
+void cuda_backend_prepare(void) {
+    setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID", false);
+}
+
+bool cuda_backend_expected(void) {
+    return gpu_is_present("/sys/bus/pci/devices");
+}
+
 struct backend *cuda_backend_open(const struct backend_config *config,
                                   char error[BACKEND_TEXT_SIZE]) {
     struct cuda_backend *backend = calloc(1, sizeof *backend);

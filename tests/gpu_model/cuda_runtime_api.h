@@ -9,10 +9,13 @@
 extern "C" {
 #endif
 
+#define CUDART_VERSION 13000
+
 typedef enum {
     cudaSuccess = 0,
     cudaErrorInvalidValue = 1,
     cudaErrorMemoryAllocation = 2,
+    cudaErrorInsufficientDriver = 35,
     cudaErrorIllegalAddress = 700,
 } cudaError_t;
 
@@ -37,7 +40,7 @@ struct cudaDeviceProp {
 };
 
 // What the model pretends to be, which a test may change before it opens the back end.
-extern int32_t model_integrated;
+extern int32_t model_integrated, model_driver_version;
 
 // Makes the call that many from now fail with `error`, once. model_fault_pending says whether it
 // is yet to come.
@@ -50,6 +53,7 @@ cudaError_t model_call(void);
 
 const char *cudaGetErrorString(cudaError_t error);
 cudaError_t cudaGetLastError(void);
+cudaError_t cudaDriverGetVersion(int32_t *version);
 cudaError_t cudaGetDeviceCount(int32_t *count);
 cudaError_t cudaSetDevice(int32_t device);
 cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *card, int32_t device);

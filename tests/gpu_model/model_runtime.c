@@ -10,7 +10,7 @@
 // Fresh memory is poisoned this far, which spares the pages of the large tables.
 #define POISONED_BYTES ((size_t)4 << 20)
 
-int32_t model_integrated;
+int32_t model_integrated, model_driver_version = CUDART_VERSION;
 
 static atomic_uint_fast64_t calls, live_allocations;
 static uint64_t faulty_call;
@@ -41,9 +41,14 @@ cudaError_t cudaGetLastError(void) {
     return cudaSuccess;
 }
 
+cudaError_t cudaDriverGetVersion(int32_t *version) {
+    *version = model_driver_version;
+    return cudaSuccess;
+}
+
 cudaError_t cudaGetDeviceCount(int32_t *count) {
     *count = 1;
-    return model_call();
+    return model_driver_version < CUDART_VERSION ? cudaErrorInsufficientDriver : model_call();
 }
 
 cudaError_t cudaSetDevice(const int32_t device) {

@@ -1,5 +1,7 @@
 #include "kernels/cuda/runtime/gpu.h"
 
+#include <dirent.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -66,9 +68,55 @@ enum backend_status gpu_take_status(struct gpu *gpu) {
     return status;
 }
 
+// The CUDA version that the driver supports, as 1000 * major + 10 * minor, or 0 without a driver.
+static int32_t driver_version(void) {
+    int32_t version = 0;
+    return cudaDriverGetVersion(&version) == cudaSuccess ? version : 0;
+}
+
+bool gpu_is_present(const char *pci_devices) {
+    bool found = driver_version() != 0;
+    DIR *devices = opendir(pci_devices);
+    for (const struct dirent *entry;
+         !found && devices != NULL && (entry = readdir(devices)) != NULL;) {
+        char device[PATH_MAX], rest[16];
+        snprintf(device, sizeof device, "%s/%s", pci_devices, entry->d_name);
+        // NVIDIA's number, and the class of display and 3D controllers.
+        found = host_read_field(device, "vendor", "0x10de", rest, sizeof rest) &&
+                host_read_field(device, "class", "0x03", rest, sizeof rest);
+    }
+    if (devices != NULL) {
+        closedir(devices);
+    }
+    return found;
+}
+
+// CUDA calls the driver's version insufficient whether it is old or there is none.
+static void explain_driver(struct gpu *gpu) {
+    const int32_t has = driver_version();
+    const int32_t needs = CUDART_VERSION / 1000;
+    if (has == 0) {
+        gpu_fail(gpu, BACKEND_FAILED,
+                 "no NVIDIA driver is installed: libcuda.so.1 cannot be loaded");
+    } else {
+        const char *release = needs == 11   ? " (driver 450)"
+                              : needs == 12 ? " (driver 525)"
+                              : needs == 13 ? " (driver 580)"
+                                            : "";
+        gpu_fail(gpu, BACKEND_FAILED,
+                 "the NVIDIA driver is too old: it supports CUDA %d.%d, and this build needs CUDA "
+                 "%d%s or later",
+                 has / 1000, has % 1000 / 10, needs, release);
+    }
+}
+
 static bool select_device(struct gpu *gpu, const uint32_t device) {
     int32_t count = 0;
-    if (!gpu_check(gpu, cudaGetDeviceCount(&count), "no usable NVIDIA driver or GPU")) {
+    const cudaError_t error = cudaGetDeviceCount(&count);
+    if (error == cudaErrorInsufficientDriver) {
+        explain_driver(gpu);
+    }
+    if (!gpu_check(gpu, error, "no usable NVIDIA GPU")) {
         return false;
     }
     if (device >= (uint32_t)count) {

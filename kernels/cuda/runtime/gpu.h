@@ -33,6 +33,9 @@ struct gpu {
     struct backend_info info;
 };
 
+// Whether there is an NVIDIA driver, or an NVIDIA GPU in sysfs's folder of PCI devices.
+bool gpu_is_present(const char *pci_devices);
+
 bool gpu_open(struct gpu *gpu, const struct backend_config *config);
 void gpu_close(struct gpu *gpu);
 
