@@ -1,5 +1,5 @@
 // A scan reduces the bitmap of a range to one result. These are its small parts, each about one
-// word: which bits are selected, and what they add. tally.c and the GPU both loop over them.
+// word: which bits are selected, and what they add. reducer.c and the GPU both loop over them.
 #pragma once
 
 #include "kernels/math/primality.h"
@@ -11,17 +11,18 @@ enum scan_goal { SCAN_COUNT, SCAN_SUM, SCAN_GAPS, SCAN_LIST };
 #define MAX_SIEVED_NUMBER ((uint128_t)1000000000000 * 1000000000000)
 
 // Every number in a spec and in its result is an offset from `base`, so that the loops stay in 64
-// bits at any height. Only the sieve itself, and a primality test, need the base.
+// bits at any height. Only the sieve itself, and a primality test, need the base. A base is a
+// multiple of 30, so offset 0 is never a prime and can stand for "none"; offset 1 may be one.
 struct scan_spec {
-    uint64_t lo, hi; // 7 <= lo <= hi, both included
+    uint64_t lo, hi; // lo <= hi, both included; 7 <= base + lo
     enum scan_goal goal;
     uint32_t tuplet;           // 2 to 6 selects the last member of each tuplet in range; else 0
-    uint64_t modulus, residue; // residue < modulus selects one class; modulus 0 selects all
-    bool resident;             // read the resident bitmap, which covers `hi`; else sieve afresh
+    uint64_t modulus, residue; // selects the offsets in one class, or all if modulus is 0
+    bool resident;             // read the resident bitmap, which covers `hi` and has base 0
     // Sieve only as deep as pays, and test what survives. Needed above MAX_SIEVED_NUMBER.
     bool partial;
-    // 0 if the range ends below 2^64. Else any multiple of PAGE_NUMBERS, with hi below 2^63 and
-    // base + hi below 2^128; the last page may reach past that.
+    // 0, or any multiple of PAGE_NUMBERS with hi below 2^63 and base + hi below 2^128; the last
+    // page may reach past that. A range needs one only if it ends past 2^64, but any may have one.
     uint128_t base;
 };
 
@@ -30,13 +31,37 @@ MATH_INLINE bool scan_is_plain(const struct scan_spec *spec) {
     return spec->tuplet == 0 && spec->modulus == 0;
 }
 
-enum { GAP_SLOTS = LONGEST_PRIME_GAP / 2 + 1 };
+// Why no back end can run a scan, or NULL if one can.
+MATH_INLINE const char *scan_fault(const struct scan_spec *spec) {
+    if (spec->lo > spec->hi) {
+        return "a scan's range ends before it starts";
+    }
+    if (spec->base != 0 && (spec->base % PAGE_NUMBERS != 0 || spec->resident)) {
+        return "a scan's base is a whole number of pages, and 0 in the resident sieve";
+    }
+    if (spec->base != 0 && (spec->hi > INT64_MAX || spec->base + spec->hi < spec->base)) {
+        return "a scan ends below 2^128, and within 2^63 of its base";
+    }
+    if (!spec->partial && spec->base + spec->hi > MAX_SIEVED_NUMBER) {
+        return "a complete sieve goes no higher than 1e24";
+    }
+    return NULL;
+}
+
+// A slot for each gap up to 8,190, and a last one for anything longer. That would be some 92
+// average gaps at 2^128, twice the record, so in practice only a corrupt bitmap fills it.
+enum { GAP_SLOTS = 8190 / 2 + 2 };
+
+MATH_INLINE uint32_t gap_slot(const uint64_t gap) {
+    return (uint32_t)min_u64(gap / 2, GAP_SLOTS - 1);
+}
 
 struct scan_result {
-    uint128_t sum;  // SCAN_SUM
+    uint128_t sum;  // SCAN_SUM: of the offsets
     uint64_t count; // selected so far, for every goal but SCAN_GAPS
-    // SCAN_GAPS: slot g / 2 holds the least prime seen that a gap of g follows, or UINT64_MAX.
-    // A gap that is no record may be left out, so the table is only good for finding records.
+    // SCAN_GAPS alone: gap_slot(g) holds the least prime seen that a gap of g follows, or
+    // UINT64_MAX. A gap that is no record may be left out, so the table is only good for finding
+    // records.
     uint64_t gap_starts[GAP_SLOTS];
     // SCAN_LIST: the caller's buffer. Each step of a scan refills it from the start.
     uint64_t *list;

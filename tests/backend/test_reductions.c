@@ -32,8 +32,13 @@ static void check_all_reductions(struct backend *backend, const uint64_t lo, con
     for (size_t i = 0; i < COUNT_OF(FILTERS); i++) {
         const struct filter filter = FILTERS[i];
         for (size_t goal = by_size(i % 3, 0, 0); goal < COUNT_OF(GOALS); goal += by_size(3, 1, 1)) {
-            const struct scan_spec spec = {
-                lo, hi, GOALS[goal], filter.tuplet, filter.modulus, filter.residue, resident};
+            const struct scan_spec spec = {lo,
+                                           hi,
+                                           GOALS[goal],
+                                           filter.tuplet,
+                                           filter.modulus,
+                                           filter.residue,
+                                           .resident = resident};
             check_scan(backend, spec, &all);
         }
     }

@@ -51,7 +51,7 @@ static enum backend_status by_formula(struct backend *backend, uint64_t *answer)
 static enum backend_status by_factoring(struct backend *backend, uint64_t *answer) {
     const uint64_t semiprime = UINT64_C(1000003) * 1000033;
     struct factorization found = {0};
-    const struct numbers_spec spec = {NUMBERS_FACTOR, 1, &semiprime, NULL, &found, 0, 0, 0, 0};
+    const struct numbers_spec spec = {NUMBERS_FACTOR, 1, &semiprime, .factors = &found};
     struct backend_task *task = NULL;
     const enum backend_status status =
         finish(backend->ops->open_numbers(backend, &spec, &task), &task);

@@ -13,7 +13,7 @@ static const double TEST_SECONDS_A_NUMBER = 80e-9; // at 64 bits
 static const double TEST_SECONDS_A_MEMBER = 250e-9;
 static const double PAGE_COPY_SECONDS = 10e-6;
 static const double COUNT_SECONDS_A_WORD = 0.5e-9;
-static const double TALLY_SECONDS_A_WORD = 5e-9;
+static const double REDUCE_SECONDS_A_WORD = 5e-9;
 static const double LIST_SECONDS_A_WORD = 25e-9;
 
 static void consider(struct scan_plan *plan, const uint32_t strategy, const double seconds) {
@@ -30,7 +30,7 @@ static double pages_seconds(const struct engine *engine, const struct scan_spec 
     const bool only_counts = spec->goal == SCAN_COUNT && selection_is_plain(spec);
     const double word_seconds = only_counts               ? COUNT_SECONDS_A_WORD
                                 : spec->goal == SCAN_LIST ? LIST_SECONDS_A_WORD
-                                                          : TALLY_SECONDS_A_WORD;
+                                                          : REDUCE_SECONDS_A_WORD;
     return (double)(end_page - min_u64(end_page, first_copied)) * PAGE_COPY_SECONDS +
            (double)words * word_seconds;
 }
@@ -92,7 +92,7 @@ void scan_begin(struct range_scan *scan, const struct scan_plan *plan) {
     scan->spec.resident = plan->strategy == BY_RESIDENT;
     scan->started = false;
     scan->listed = scan->last_listed = 0;
-    scan_result_reset(&scan->result);
+    scan_result_reset(&scan->result, scan->spec.goal);
 }
 
 double scan_prepare(struct range_scan *scan, const struct solver *solver,
@@ -140,39 +140,39 @@ static enum step test_members(struct range_scan *scan, struct solver *solver) {
 }
 
 static uint64_t words_left(const struct range_scan *scan) {
-    return scan->spec.hi / WORD_NUMBERS + 1 - scan->tally.word_index;
+    return scan->spec.hi / WORD_NUMBERS + 1 - scan->reducer.word_index;
 }
 
 static void test_words(struct range_scan *scan) {
     uint64_t words[TESTED_WORDS_A_STEP];
     const uint64_t count = min_u64(words_left(scan), TESTED_WORDS_A_STEP);
     for (uint64_t i = 0; i < count; i++) {
-        const uint64_t index = scan->tally.word_index + i;
+        const uint64_t index = scan->reducer.word_index + i;
         words[i] = tested_word(index, scan_range_mask(&scan->spec, index));
     }
-    tally_words(&scan->tally, words, count, &scan->result);
+    reducer_take(&scan->reducer, words, count, &scan->result);
 }
 
 static enum step read_pages(struct range_scan *scan, struct solver *solver) {
     uint64_t spare[PAGE_WORDS];
     for (uint32_t pages = 0; pages < PAGES_A_STEP && words_left(scan) != 0; pages++) {
-        const uint64_t first = scan->tally.word_index % PAGE_WORDS;
+        const uint64_t first = scan->reducer.word_index % PAGE_WORDS;
         const uint64_t count = min_u64(words_left(scan), PAGE_WORDS - first);
         struct page_view view;
-        if (resident_page(solver, scan->tally.word_index / PAGE_WORDS, spare, &view) ==
+        if (resident_page(solver, scan->reducer.word_index / PAGE_WORDS, spare, &view) ==
             STEP_FAILED) {
             return STEP_FAILED;
         }
-        if (tally_words(&scan->tally, view.words + first, count, &scan->result) < count) {
+        if (reducer_take(&scan->reducer, view.words + first, count, &scan->result) < count) {
             break;
         }
     }
     return STEP_DONE;
 }
 
-static enum step tally_on_host(struct range_scan *scan, struct solver *solver) {
+static enum step reduce_on_host(struct range_scan *scan, struct solver *solver) {
     if (!scan->started) {
-        tally_start(&scan->tally, &scan->spec, scan->spec.lo / WORD_NUMBERS);
+        reducer_start(&scan->reducer, &scan->spec, scan->spec.lo / WORD_NUMBERS);
     }
     const uint64_t before = words_left(scan);
     if (scan->plan.strategy == BY_TEST) {
@@ -272,7 +272,7 @@ enum step scan_step(struct range_scan *scan, struct solver *solver) {
     if (selection->hi >= WHEEL_FIRST_PRIME) {
         const uint32_t strategy = scan->plan.strategy;
         step = strategy == BY_TEST && scan->plan.by_class ? test_members(scan, solver)
-               : strategy & HOST_STRATEGIES               ? tally_on_host(scan, solver)
+               : strategy & HOST_STRATEGIES               ? reduce_on_host(scan, solver)
                                                           : scan_on_backend(scan, solver);
         scan->started = true;
     }

@@ -3,7 +3,7 @@
 
 #include "daemon/query/plan/selection.h"
 #include "daemon/query/solver.h"
-#include "kernels/math/tally.h"
+#include "kernels/math/reducer.h"
 
 struct scan_plan {
     struct scan_spec selection;
@@ -18,7 +18,7 @@ struct range_scan {
     bool started;
     uint64_t member; // the next to test, by class
     uint64_t listed, last_listed;
-    struct tally tally;
+    struct reducer reducer;
     struct scan_result result; // for a list, the caller sets the buffer before each step
 };
 

@@ -9,7 +9,7 @@
 #include "kernels/cpu/runtime/workers.h"
 #include "kernels/cpu/scan/window.h"
 #include "kernels/math/monotonic.h"
-#include "kernels/math/tally.h"
+#include "kernels/math/reducer.h"
 
 // Builds the resident bitmap and the count of primes before each of its pages.
 struct resident_task {
@@ -111,7 +111,7 @@ struct scan_task {
     struct cpu_window window;
     struct bitmap_span stretch; // without words where each piece is sieved on the spot
     struct sweep reduction;     // over the stretch
-    struct tally list;          // a list is in order, so one thread writes it
+    struct reducer list;        // a list is in order, so one thread writes it
     LIST_ENTRY(scan_task) link;
     double last_step, stretch_began; // by the clock, or 0 before the first
 };
@@ -128,13 +128,13 @@ static void reduce_piece(void *context, const uint32_t worker, const uint64_t fi
         scan->stretch.words != NULL
             ? scan->stretch.words + (first - scan->stretch.first)
             : cpu_sieve_piece(scan->task.cpu, &scan->task.cpu->scan_sieve, worker, first, count);
-    struct tally tally;
+    struct reducer reducer;
     struct scan_result part;
-    scan_result_reset(&part);
-    tally_start(&tally, &scan->spec, first);
-    tally_words(&tally, words, count, &part);
+    scan_result_reset(&part, scan->spec.goal);
+    reducer_start(&reducer, &scan->spec, first);
+    reducer_take(&reducer, words, count, &part);
     pthread_mutex_lock(&scan->result_lock);
-    scan_result_merge(scan->result, &part);
+    scan_result_merge(scan->result, &part, scan->spec.goal);
     pthread_mutex_unlock(&scan->result_lock);
 }
 
@@ -145,8 +145,8 @@ static bool reduce(struct scan_task *scan) {
         return sweep_step(reduction, scan->task.cpu->pool);
     }
     reduction->next +=
-        tally_words(&scan->list, scan->stretch.words + (reduction->next - scan->stretch.first),
-                    min_u64(reduction->end - reduction->next, LIST_STEP_WORDS), scan->result);
+        reducer_take(&scan->list, scan->stretch.words + (reduction->next - scan->stretch.first),
+                     min_u64(reduction->end - reduction->next, LIST_STEP_WORDS), scan->result);
     return reduction->next == reduction->end;
 }
 
@@ -194,7 +194,7 @@ static double progress(const struct scan_task *scan) {
     double part = (double)(scan->reduction.next - stretch->first) / (double)stretch->count;
     if (needs_window(&scan->spec)) {
         const double sieving = window_cost(scan->task.cpu, stretch->count, scan->reduction.end);
-        const double reducing = tally_cost(&scan->spec, stretch->count);
+        const double reducing = reduce_cost(&scan->spec, stretch->count);
         part = (sieving * window_progress(&scan->window) + reducing * part) / (sieving + reducing);
     }
     return ((double)(stretch->first - scan->first) + part * (double)stretch->count) /
@@ -254,8 +254,8 @@ enum backend_status cpu_open_scan(struct backend *backend, const struct scan_spe
                                .window = {.cpu = cpu},
                                .reduction = {first, first, cpu->piece_words, reduce_piece, scan}};
     LIST_INSERT_HEAD(&cpu->scans, scan, link);
-    scan_result_reset(result);
-    tally_start(&scan->list, spec, first);
+    scan_result_reset(result, spec->goal);
+    reducer_start(&scan->list, spec, first);
     *task = &scan->task.seam;
     return BACKEND_OK;
 }
@@ -265,7 +265,7 @@ double cpu_scan_seconds(struct backend *backend, const struct scan_spec *spec) {
     const uint64_t end = spec->hi / WORD_NUMBERS + 1;
     const uint64_t words = end - spec->lo / WORD_NUMBERS;
     const double workers = (double)min_u64(cpu->cores, divide_up(words, cpu->piece_words));
-    const double reducing = tally_cost(spec, words) / (spec->goal == SCAN_LIST ? 1 : workers);
+    const double reducing = reduce_cost(spec, words) / (spec->goal == SCAN_LIST ? 1 : workers);
     if (spec->resident) {
         return reducing;
     }

@@ -44,7 +44,7 @@ static double large_prime_cost(const struct cpu_state *cpu, const uint64_t words
     return seconds * (cpu->config.simple_kernel ? PLAIN_WINDOW_SLOWDOWN : 1);
 }
 
-double tally_cost(const struct scan_spec *spec, const uint64_t words) {
+double reduce_cost(const struct scan_spec *spec, const uint64_t words) {
     const double each_word = spec->goal == SCAN_LIST && scan_is_plain(spec)    ? 25e-9
                              : spec->goal == SCAN_COUNT && scan_is_plain(spec) ? 0.8e-9
                                                                                : 6e-9;

@@ -46,4 +46,4 @@ void window_release(struct cpu_window *window);
 double segment_cost(const struct cpu_state *cpu, uint64_t end, uint64_t words);
 
 // Reducing `words` finished words of a scan.
-double tally_cost(const struct scan_spec *spec, uint64_t words);
+double reduce_cost(const struct scan_spec *spec, uint64_t words);

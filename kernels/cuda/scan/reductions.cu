@@ -50,17 +50,14 @@ __global__ void total_words(const selection source, window_totals *totals) {
 
 DEVICE_INLINE uint64_t prime_before_word(const word_reader &reader, const selection &source,
                                          const uint32_t index) {
-    constexpr uint32_t FURTHEST = LONGEST_PRIME_GAP / WORD_NUMBERS + 2;
-    for (uint32_t back = 1; back <= FURTHEST; back++) {
-        if (back > index) {
-            return source.prime_before;
-        }
+    for (uint32_t back = 1; back <= index && reader.number(index - back + 1, 0) > source.spec.lo;
+         back++) {
         const uint64_t primes = reader.primes(index - back);
         if (primes != 0) {
             return reader.number(index - back, highest_bit(primes));
         }
     }
-    return 0;
+    return source.prime_before;
 }
 
 __global__ void find_gaps(const selection source, const uint32_t record, uint64_t *gap_starts) {
@@ -74,9 +71,9 @@ __global__ void find_gaps(const selection source, const uint32_t record, uint64_
         uint64_t before = bits == 0 ? 0 : prime_before_word(reader, source, index);
         for (; bits != 0; bits &= bits - 1) {
             const uint64_t prime = reader.number(index, lowest_bit(bits));
-            const uint64_t gap = min_u64(prime - before, LONGEST_PRIME_GAP);
-            if (before != 0 && gap > record && before < gap_starts[gap / 2]) {
-                atomicMin(as_atomic(gap_starts + gap / 2), (unsigned long long)before);
+            const uint32_t slot = gap_slot(prime - before);
+            if (before != 0 && 2 * slot > record && before < gap_starts[slot]) {
+                atomicMin(as_atomic(gap_starts + slot), (unsigned long long)before);
             }
             before = prime;
         }

@@ -16,7 +16,7 @@ struct selection {
 };
 
 static inline struct selection all_primes_of(const struct gpu_window window) {
-    const struct selection all = {window, {0, UINT64_MAX, SCAN_COUNT, 0, 0, 0, false}, 0};
+    const struct selection all = {window, {0, UINT64_MAX, SCAN_COUNT, 0, 0, 0, false, false, 0}, 0};
     return all;
 }
 

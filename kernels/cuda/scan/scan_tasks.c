@@ -1,6 +1,6 @@
 #include "kernels/cuda/scan/scan_tasks.h"
 
-#include "kernels/math/tally.h"
+#include "kernels/math/reducer.h"
 
 // Sieves the resident bitmap, ranks its pages, and mirrors the ranks on the host.
 struct resident_task {
@@ -193,7 +193,7 @@ enum backend_status cuda_open_scan(struct sieve_source *source, const struct sca
         task->first_page = task->next_page = spec->lo / PAGE_NUMBERS;
         task->end_page = spec->hi / PAGE_NUMBERS + 1;
         task->listed_per_page = PAGE_NUMBERS / log((double)spec->lo + PAGE_NUMBERS);
-        scan_result_reset(result);
+        scan_result_reset(result, spec->goal);
         if (spec->resident && task->end_page > task->source->resident_pages) {
             gpu_fail(task->source->gpu, BACKEND_FAILED,
                      "the resident sieve does not cover the range");

@@ -56,8 +56,9 @@ void source_open(struct sieve_source *source, struct gpu *gpu,
     const uint64_t pages = share / PAGE_BYTES;
     source->workspace =
         gpu_allocate(gpu, MEMORY_LASTING, pages * PAGE_BYTES, "allocating the workspace");
-    source->window_ranks =
-        gpu_allocate(gpu, MEMORY_LASTING, (pages + 1) * sizeof(uint64_t), "allocating ranks");
+    // A scan for gaps keeps its table there too.
+    source->window_ranks = gpu_allocate(
+        gpu, MEMORY_LASTING, max_u64(pages + 1, GAP_SLOTS) * sizeof(uint64_t), "allocating ranks");
     source->capped = config->window_bytes != 0;
     source->window_pages =
         (uint32_t)(source->capped ? min_u64(divide_up(config->window_bytes, PAGE_BYTES), pages)

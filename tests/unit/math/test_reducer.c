@@ -1,7 +1,7 @@
 // The wheel's layout, and the reductions over it however the words are cut.
 #include <stdlib.h>
 
-#include "kernels/math/tally.h"
+#include "kernels/math/reducer.h"
 #include "tests/oracle/oracle.h"
 
 Test(wheel, numbers_and_bits_correspond) {
@@ -27,24 +27,24 @@ Test(wheel, numbers_and_bits_correspond) {
 
 enum { WORDS = 600, LIST_CAPACITY = 100 };
 
-// Tallies words [from, to) of `words`, which start at word `first`, into a result of their own.
+// Reduces words [from, to) of `words`, which start at word `first`, into a result of their own.
 static void add_part(const struct scan_spec *spec, const uint64_t *words, const uint64_t first,
                      size_t from, const size_t to, const struct prime_list *expected,
                      struct scan_result *total) {
     uint64_t list[LIST_CAPACITY];
     struct scan_result part = {.list = list, .list_capacity = LIST_CAPACITY};
-    struct tally tally;
-    scan_result_reset(&part);
-    tally_start(&tally, spec, first + from);
+    struct reducer reducer;
+    scan_result_reset(&part, spec->goal);
+    reducer_start(&reducer, spec, first + from);
     while (from < to) {
         part.listed = 0;
-        from += tally_words(&tally, words + from, to - from, &part);
+        from += reducer_take(&reducer, words + from, to - from, &part);
         for (size_t i = 0; i < part.listed; i++, total->listed++) {
             require(total->listed < expected->count && list[i] == expected->primes[total->listed],
                     "%s: listed %" PRIu64, oracle_describe(spec), list[i]);
         }
     }
-    scan_result_merge(total, &part);
+    scan_result_merge(total, &part, spec->goal);
 }
 
 static struct scan_spec choose_spec(uint64_t *seed, const uint64_t start, const uint64_t last) {
@@ -61,7 +61,7 @@ static struct scan_spec choose_spec(uint64_t *seed, const uint64_t start, const 
     return spec;
 }
 
-Test(tally, matches_a_list_of_primes_however_it_is_cut) {
+Test(reducer, matches_a_list_of_primes_however_it_is_cut) {
     static const uint64_t FIRST_WORDS[] = {0, UINT32_MAX / WORD_NUMBERS - 7, UINT64_C(1) << 45,
                                            UINT64_MAX / WORD_NUMBERS + 1 - WORDS};
     uint64_t seed = 1;
@@ -79,7 +79,7 @@ Test(tally, matches_a_list_of_primes_however_it_is_cut) {
             const struct scan_spec spec = choose_spec(&seed, start, last);
             const struct prime_list expected = oracle_selection(&spec, &all);
             struct scan_result total;
-            scan_result_reset(&total);
+            scan_result_reset(&total, spec.goal);
             for (size_t from = 0, to = 0; from < WORDS; from = to) {
                 to = min_u64(from + seeded_magnitude(&seed, 1, 200), WORDS);
                 add_part(&spec, words, first, from, to, &expected, &total);
