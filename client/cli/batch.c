@@ -64,7 +64,7 @@ static void begin_row(struct batch *batch) {
 
 static void count_error(struct batch *batch, const uint64_t line, const bool is_no_such_prime) {
     if (is_no_such_prime) {
-        batch->relay.code = batch->relay.code == EXIT_YES ? EXIT_NO : batch->relay.code;
+        batch->relay.code = EXIT_NO;
     } else if (batch->errors++ == 0) {
         batch->first_error_line = line;
     }
@@ -132,8 +132,7 @@ static bool print_result(struct batch *batch, const uint64_t line, const struct 
     struct span rest = result;
     begin_row(batch);
     if (!take(&rest, "{\"line\":") && !take(&rest, "error: ")) {
-        relay_print(&batch->relay, result);
-        return batch->relay.code != EXIT_TROUBLE;
+        return relay_print(&batch->relay, result);
     }
     if (batch->relay.unwraps) {
         return unwrap_error(batch, line, result);
@@ -221,12 +220,6 @@ static bool becomes_readable(const struct input *input, const int milliseconds) 
     return poll(&wanted, 1, milliseconds) > 0;
 }
 
-// Someone who types, or a program that waits for each answer, must not wait for a full batch.
-static bool should_answer_now(const struct input *input) {
-    return seconds_now() - input->last_flush > LONGEST_HOLD_SECONDS ||
-           !becomes_readable(input, LULL_MILLISECONDS);
-}
-
 static bool scan_piece(struct input *input, const char *at, const char *end, const bool is_last) {
     struct batch_row row;
     enum row_event event;
@@ -235,7 +228,9 @@ static bool scan_piece(struct input *input, const char *at, const char *end, con
             return false;
         }
     }
-    if (event == ROW_NEED_INPUT && !should_answer_now(input)) {
+    // Someone who types, or a program that waits for each answer, must not wait for a full batch.
+    if (event == ROW_NEED_INPUT && seconds_now() - input->last_flush <= LONGEST_HOLD_SECONDS &&
+        becomes_readable(input, LULL_MILLISECONDS)) {
         return true;
     }
     const bool flushed = flush(input);

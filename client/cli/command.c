@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 // These follow on from the option_kinds.
 enum flag {
@@ -160,6 +161,11 @@ static bool read_option(struct command *command, const char *verb, const enum op
                             row->name, PRIMED_OPTIONS[other].name);
         }
     }
+    char *setting;
+    if (asprintf(&setting, "%s=%s", row->name, text) < 0) {
+        return complain("out of memory");
+    }
+    command->options[option] = setting; // for as long as the program runs
     struct problem problem;
     return query_read_option(&command->query, row->name, strlen(row->name), text, strlen(text),
                              &problem) ||
@@ -222,7 +228,6 @@ static const char *or_environment(const char *given, const char *name) {
 
 bool command_parse(const int argc, char **argv, struct command *command, enum exit_code *code) {
     const char *given[FLAGS] = {[OPTION_FORMAT] = "text"};
-    *command = (struct command){0};
     *code = EXIT_TROUBLE;
     if (!read_arguments(argc, argv, command, given) ||
         !read_seconds(given, FLAG_TIMEOUT, &command->timeout) ||
@@ -239,7 +244,7 @@ bool command_parse(const int argc, char **argv, struct command *command, enum ex
         command->token_file = or_environment(given[FLAG_TOKEN_FILE], "PRIMED_TOKEN_FILE");
         command->ca_file = given[FLAG_CA_FILE];
         command->file = given[FLAG_FILE];
-        command->quiet = given[FLAG_QUIET];
+        command->shows_bar = !given[FLAG_QUIET] && isatty(STDERR_FILENO);
         return read_query(command);
     }
     *code = EXIT_YES;

@@ -10,12 +10,13 @@ struct command {
     bool is_batch;         // it has no N, or several
     const char **operands; // ending in NULL
     size_t operand_count;
-    const char *options[OPTION_KINDS];             // as they were typed, or NULL
+    const char *options[OPTION_KINDS];             // "name=value", as it was typed; or NULL
     const char *url, *token_file, *ca_file, *file; // or NULL
     double timeout, retry;                         // negative for the library's default
-    bool quiet;
+    bool shows_bar;
 };
 
+// `command` starts zeroed.
 // False if there is nothing to run, after a complaint, the help or the version; *code says which.
 bool command_parse(int argc, char **argv, struct command *command, enum exit_code *code);
 

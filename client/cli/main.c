@@ -35,7 +35,7 @@ static bool connect_client(const struct command *command, primed_client **client
     if (command->retry >= 0) {
         primed_set_retry(*client, command->retry);
     }
-    if (!command->quiet) {
+    if (command->shows_bar) {
         progress_bar_attach(*client);
     }
     return !command->token_file || load_token(*client, command->token_file);
@@ -54,7 +54,7 @@ static enum exit_code run_status(primed_client *client) {
 
 int main(const int argc, char **argv) {
     output_start();
-    struct command command;
+    static struct command command;
     enum exit_code code;
     primed_client *client = NULL;
     if (command_parse(argc, argv, &command, &code) && connect_client(&command, &client)) {

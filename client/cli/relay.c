@@ -5,7 +5,6 @@
 
 #include <ctype.h>
 #include <endian.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -53,25 +52,23 @@ static void print_unwrapped(const char *at, const char *end) {
             output_bytes(at + 1, (size_t)(next - at - 2));
         } else if (*at == '}' || (*at == ',' && at[-1] != '}')) {
             output_text(*at == '}' ? "\n" : " ");
-        } else if (isalpha((unsigned char)*at) || isdigit((unsigned char)*at) || *at == '.') {
-            output_bytes(at, 1);
+        } else if (!strchr("\"[]{:, ", *at)) {
+            next = json_value_end(at, end);
+            output_bytes(at, (size_t)(next - at));
         }
     }
 }
 
-void relay_print(struct relay *relay, const struct span answer) {
+bool relay_print(struct relay *relay, const struct span answer) {
     const enum answer_shape shape = row_of(relay)->shape;
     const bool is_json = relay->unwraps || command_format(relay->command) == FORMAT_JSON;
     const bool needs_field = relay->unwraps || (is_json && shape == SHAPE_TRUTH);
     const char *value = needs_field ? find_field(relay, answer) : answer.at;
     if (!value) {
-        relay->code = EXIT_TROUBLE;
-        complain("malformed reply: an answer lacks its \"%s\"", row_of(relay)->field);
-        return;
+        return complain("malformed reply: an answer lacks its \"%s\"", row_of(relay)->field);
     }
     // Nothing but "true" may pass for a prime.
-    if (shape == SHAPE_TRUTH && relay->code == EXIT_YES &&
-        (answer.end - value < 4 || memcmp(value, "true", 4) != 0)) {
+    if (shape == SHAPE_TRUTH && (answer.end - value < 4 || memcmp(value, "true", 4) != 0)) {
         relay->code = EXIT_NO;
     }
     if (relay->unwraps) {
@@ -80,6 +77,7 @@ void relay_print(struct relay *relay, const struct span answer) {
     } else {
         output_bytes(answer.at, (size_t)(answer.end - answer.at));
     }
+    return true;
 }
 
 static void note_progress(struct relay *relay, const struct span piece) {
@@ -95,9 +93,11 @@ static void note_progress(struct relay *relay, const struct span piece) {
         while (at > piece.at && !isdigit((unsigned char)at[-1])) {
             at--;
         }
-        for (double unit = 1; at > piece.at && isdigit((unsigned char)at[-1]); unit *= 10) {
-            last += unit * (*--at - '0');
+        while (at > piece.at && isdigit((unsigned char)at[-1])) {
+            at--;
         }
+        // A number at the very start may have begun in the piece before.
+        last = at > piece.at ? strtod(at, NULL) : 0;
         for (at = piece.at; query_has(query, OPTION_LIMIT) && at < piece.end; at++) {
             relay->listed += *at == ',' || *at == '\n';
         }
@@ -106,7 +106,9 @@ static void note_progress(struct relay *relay, const struct span piece) {
     const double limit = (double)query->options[OPTION_LIMIT] * query_item_width(query);
     const double of_limit = limit > 0 ? (double)relay->listed / limit : 0;
     const double done = of_limit > of_range ? of_limit : of_range;
-    progress_bar_span(done < 1 ? done : 1, done < 1 ? done : 1);
+    if (last > 0 && done > 0 && done <= 1) {
+        progress_bar_span(done, done);
+    }
 }
 
 // Holds back what follows the last whole number, so that a cut leaves no part of one in the output.
@@ -127,7 +129,7 @@ static bool pass_on(struct relay *relay, const char *bytes, const size_t size) {
     }
     // Draws come in no order.
     if (whole >= sizeof(uint64_t) && option_fits(OPTION_LIMIT, relay->command->query.kind) &&
-        progress_bar_is_attached()) {
+        relay->command->shows_bar) {
         note_progress(relay, (struct span){bytes, bytes + whole});
     }
     if (size - whole > sizeof relay->held - relay->held_size) {
@@ -158,67 +160,48 @@ static bool on_reply(void *context, const char *name, const char *bytes, const s
         relay->is_typed |= strcmp(name, "content-type") == 0 && is_expected_type(relay, bytes);
         return true;
     }
-    relay->is_unknown_shape = relay->is_typed && relay->unwraps && !find_field(relay, body) &&
-                              !memmem(bytes, size, "\"error\":", strlen("\"error\":"));
-    if (!relay->is_typed || relay->is_unknown_shape) {
+    if (!relay->is_typed) {
+        return false;
+    }
+    if (relay->unwraps && !find_field(relay, body) && !memmem(bytes, size, "\"error\":", 8)) {
+        relay->is_unknown_shape = true;
         return false;
     }
     relay->is_taken = true;
     return wants_whole(relay) ? relay->take(relay, body) : pass_on(relay, bytes, size);
 }
 
-static primed_status ask_once(struct relay *relay, const char *body, const size_t size) {
+primed_status relay_ask(struct relay *relay, const char *body, const size_t size) {
     const struct command *command = relay->command;
-    char *texts[OPTION_KINDS] = {0};
+    // Once an option has given the answer another field, the text must come from the daemon.
+    relay->unwraps = command->shows_bar && command_format(command) == FORMAT_TEXT &&
+                     row_of(relay)->shape != SHAPE_LIST && !relay->is_unknown_shape;
+    relay->is_typed = relay->is_taken = false;
     const char *options[OPTION_KINDS + 2] = {":whole"};
     size_t count = wants_whole(relay);
-    bool has_memory = true;
-    for (enum option_kind option = 0; has_memory && option < OPTION_KINDS; option++) {
-        const char *value =
-            option == OPTION_FORMAT && relay->unwraps ? "json" : command->options[option];
-        if (value) {
-            has_memory = asprintf(&texts[option], "%s=%s", PRIMED_OPTIONS[option].name, value) >= 0;
-            options[count++] = texts[option] = has_memory ? texts[option] : NULL;
-        }
-    }
-    relay->is_typed = relay->is_taken = relay->is_unknown_shape = false;
-    primed_status status = PRIMED_CANCELLED;
-    if (has_memory || complain("out of memory")) {
-        status = primed_ask(relay->client, row_of(relay)->name, body ? NULL : command->operands,
-                            options, body, size, on_reply, relay);
-    }
     for (enum option_kind option = 0; option < OPTION_KINDS; option++) {
-        free(texts[option]);
+        options[count] =
+            option == OPTION_FORMAT && relay->unwraps ? "format=json" : command->options[option];
+        count += options[count] != NULL;
     }
-    const bool may_be_empty = query_item_width(&command->query) > 0 && !relay->unwraps;
-    if (has_memory && !relay->is_taken && !relay->is_unknown_shape &&
-        (status == PRIMED_CANCELLED ||
-         (status == PRIMED_OK && !(may_be_empty && relay->is_typed)))) {
+    const primed_status status =
+        primed_ask(relay->client, row_of(relay)->name, body ? NULL : command->operands, options,
+                   body, size, on_reply, relay);
+    if (relay->unwraps && relay->is_unknown_shape) {
+        return relay_ask(relay, body, size);
+    }
+    const bool may_be_empty =
+        relay->is_typed && !relay->unwraps && query_item_width(&command->query);
+    if (!relay->is_taken &&
+        (status == PRIMED_CANCELLED || (status == PRIMED_OK && !may_be_empty))) {
         complain("malformed reply: it is empty, or not in the format that was asked for");
         return PRIMED_CANCELLED;
     }
     return status;
 }
 
-primed_status relay_ask(struct relay *relay, const char *body, const size_t size) {
-    relay->unwraps = progress_bar_is_attached() && command_format(relay->command) == FORMAT_TEXT &&
-                     row_of(relay)->shape != SHAPE_LIST;
-    const primed_status status = ask_once(relay, body, size);
-    if (!relay->is_unknown_shape) {
-        return status;
-    }
-    // An option has given the answer another field, so the text must come from the daemon.
-    relay->unwraps = false;
-    return ask_once(relay, body, size);
-}
-
-static bool take_answer(struct relay *relay, const struct span body) {
-    relay_print(relay, body);
-    return true;
-}
-
 enum exit_code run_query(primed_client *client, const struct command *command) {
-    struct relay relay = {.client = client, .command = command, .take = take_answer};
+    struct relay relay = {.client = client, .command = command, .take = relay_print};
     const primed_status status = relay_ask(&relay, NULL, 0);
     if (status != PRIMED_OK) {
         return report_failure(client, status);

@@ -26,8 +26,8 @@ struct relay {
 
 // `body` is NULL unless it is a batch. PRIMED_CANCELLED comes after a complaint.
 primed_status relay_ask(struct relay *relay, const char *body, size_t size);
-// Prints one answer, or one result of a batch.
-void relay_print(struct relay *relay, struct span answer);
+// Prints one answer, or one result of a batch. False after a complaint.
+bool relay_print(struct relay *relay, struct span answer);
 // The end of the JSON value that starts at `at`.
 const char *json_value_end(const char *at, const char *end);
 

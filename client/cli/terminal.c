@@ -16,7 +16,7 @@ static const double QUIET_SECONDS = 0.4;
 static const char WIPE[] = "\r\033[K";
 
 static volatile sig_atomic_t shown;
-static bool attached, shares_terminal;
+static bool shares_terminal;
 static double started, span_from, span_to = 1;
 static int write_error;
 static bool complained;
@@ -72,10 +72,6 @@ static bool draw(void *context, const double done_of_call) {
 }
 
 void progress_bar_attach(primed_client *client) {
-    if (!isatty(STDERR_FILENO)) {
-        return;
-    }
-    attached = true;
     shares_terminal = isatty(STDOUT_FILENO);
     started = seconds_now();
     primed_set_progress(client, draw, NULL);
@@ -84,14 +80,10 @@ void progress_bar_attach(primed_client *client) {
     }
 }
 
-bool progress_bar_is_attached(void) {
-    return attached;
-}
-
 void progress_bar_span(const double from, const double to) {
     span_from = from;
     span_to = to;
-    if (from == 0 && to > 0) {
+    if (from == 0) {
         started = seconds_now();
     }
 }

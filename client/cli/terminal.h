@@ -28,9 +28,7 @@ struct quotation quoted(const char *text);
 
 double seconds_now(void);
 
-// There is a bar only if standard error is a terminal.
 void progress_bar_attach(primed_client *client);
-bool progress_bar_is_attached(void);
 // The client's next calls cover this part of the whole work.
 void progress_bar_span(double from, double to);
 void progress_bar_clear(void);

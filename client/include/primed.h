@@ -198,7 +198,7 @@ typedef bool primed_sink(void *context, const char *name, const char *bytes, siz
  * POST. Each option is one of
  *
  *   "name=value"    an option of the query, such as "tuplet=2" or "format=text";
- *   "Name: value"   a request header;
+ *   "Name: value"   a request header, once for each name;
  *   ":method=NAME"  another HTTP method, such as DELETE;
  *   ":whole"        wait for the whole body, of at most 128 MiB, and give it as one piece.
  *

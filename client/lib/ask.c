@@ -41,9 +41,9 @@ static bool add_option(struct asking *asking, const char *text) {
     if (length > 0 && text[length] == '=') {
         primed_call_add_option(call, text, length, text + length + 1);
     } else if (length > 0 && is_header(text)) {
-        call->starved |= !primed_queue_append(&call->request.headers, text, strlen(text) + 1);
+        primed_call_add_header(call, text);
     } else if (strncmp(text, ":method=", 8) == 0 && is_method(text + 8)) {
-        call->request.method = text + 8;
+        call->method = text + 8;
     } else if (strcmp(text, ":whole") == 0) {
         asking->wants_whole = true;
     } else {
@@ -54,7 +54,7 @@ static bool add_option(struct asking *asking, const char *text) {
 
 static primed_status add_texts(struct asking *asking, const char *const *arguments,
                                const char *const *options) {
-    char *message = asking->call.transfer.client->message;
+    char *message = asking->call.client->message;
     for (; arguments && *arguments; arguments++) {
         if (!is_segment(*arguments)) {
             return primed_explain(message, PRIMED_INVALID_REQUEST, "'%s' cannot be an argument",
@@ -99,11 +99,11 @@ static bool give_header(const struct asking *asking, char *line) {
 // Hands on and drops all that has arrived. `name` is what the body goes by.
 static bool give_arrivals(struct asking *asking, const char *name) {
     struct call *call = &asking->call;
-    struct byte_queue *fields = &call->transfer.fields, *body = call_body(call);
+    struct byte_queue *fields = &call->fields, *body = call_body(call);
     bool go_on = true;
     if (!call->committed) {
         char code[24];
-        snprintf(code, sizeof code, "%ld", call->transfer.http_status);
+        snprintf(code, sizeof code, "%ld", call->head.status);
         go_on = give(asking, ":status", code, strlen(code));
         call->committed = true;
     }
@@ -118,19 +118,18 @@ static bool give_arrivals(struct asking *asking, const char *name) {
 
 static primed_status relay(struct asking *asking) {
     struct call *call = &asking->call;
-    const struct transfer *transfer = &call->transfer;
     for (bool is_last = false; !is_last;) {
         const primed_status status = primed_call_stream(call, asking->wants_whole ? SIZE_MAX : 1);
         if (status != PRIMED_OK) {
-            if (transfer->has_head && status != PRIMED_CANCELLED &&
-                (!transfer->is_good || call->events.kind == EVENT_ERROR)) {
+            if (call->head.is_whole && status != PRIMED_CANCELLED &&
+                (!call->head.is_good || call->events.kind == EVENT_ERROR)) {
                 give_arrivals(asking, ":error");
             }
             return status;
         }
         is_last = asking->wants_whole || call_body(call)->size == 0;
         if (!give_arrivals(asking, NULL)) {
-            return primed_explain(transfer->client->message, PRIMED_CANCELLED, "cancelled");
+            return primed_explain(call->client->message, PRIMED_CANCELLED, "cancelled");
         }
     }
     return PRIMED_OK;
@@ -144,17 +143,17 @@ primed_status primed_ask(primed_client *client, const char *verb, const char *co
                               is_segment(verb) ? "the body has a size but is NULL" : "name a verb");
     }
     struct asking asking = {.sink = sink, .context = context};
-    struct request *request = &asking.call.request;
-    primed_call_open(&asking.call, client, verb);
-    request->body = body;
-    request->body_size = body_size;
-    request->max_bytes = MAX_BULK_BYTES;
-    request->is_generic = true;
-    request->wants_events = client->progress;
+    struct call *call = &asking.call;
+    primed_call_open(call, client, verb);
+    call->body = body;
+    call->body_size = body_size;
+    call->max_bytes = MAX_BULK_BYTES;
+    call->is_generic = true;
+    call->wants_events = client->progress;
     primed_status status = add_texts(&asking, arguments, options);
     if (status == PRIMED_OK) {
         status = relay(&asking);
     }
-    primed_call_close(&asking.call);
+    primed_call_close(call);
     return status;
 }

@@ -25,68 +25,64 @@ static bool starts_with(const char *text, const size_t size, const char *prefix)
     return size >= strlen(prefix) && strncasecmp(text, prefix, strlen(prefix)) == 0;
 }
 
-static void end_head(struct transfer *transfer) {
-    CURL *easy = transfer->link.easy;
+static void end_head(struct call *call) {
+    CURL *easy = call->link.easy;
     const char *type = NULL;
-    curl_off_t retry_after = 0;
-    if (curl_easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &transfer->http_status) != CURLE_OK ||
-        transfer->http_status < 200) {
+    if (curl_easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &call->head.status) != CURLE_OK ||
+        call->head.status < 200) {
         return;
     }
-    transfer->has_head = true;
-    transfer->is_good = transfer->http_status <= (transfer->request->is_generic ? 299 : 200);
-    transfer->is_framed |= transfer->http_status == 204;
+    call->head.is_whole = true;
+    call->head.is_good = call->head.status <= (call->is_generic ? 299 : 200);
+    call->head.is_framed |= call->head.status == 204;
     if (curl_easy_getinfo(easy, CURLINFO_CONTENT_TYPE, &type) == CURLE_OK && type) {
-        transfer->is_binary = starts_with(type, strlen(type), "application/octet-stream");
-        transfer->is_events = starts_with(type, strlen(type), "text/event-stream");
+        call->head.is_binary = starts_with(type, strlen(type), "application/octet-stream");
+        call->head.is_events = starts_with(type, strlen(type), "text/event-stream");
     }
-    if (curl_easy_getinfo(easy, CURLINFO_RETRY_AFTER, &retry_after) == CURLE_OK) {
-        transfer->retry_after = (double)retry_after;
-    }
+    curl_easy_getinfo(easy, CURLINFO_RETRY_AFTER, &call->head.retry_after); // or it stays 0
 }
 
-static bool keep(struct transfer *transfer, struct byte_queue *queue, const char *bytes,
-                 const size_t size, const size_t max_bytes) {
+static bool keep(struct call *call, struct byte_queue *queue, const char *bytes, const size_t size,
+                 const size_t max_bytes) {
     if (queue->size + size > max_bytes) {
-        transfer->failure = malformed(transfer->message, "it is longer than any answer");
+        call->failure = malformed(call->message, "it is longer than any answer");
     } else if (!primed_queue_append(queue, bytes, size)) {
-        transfer->failure = out_of_memory(transfer->message);
+        call->failure = out_of_memory(call->message);
     }
-    return transfer->failure == PRIMED_OK;
+    return call->failure == PRIMED_OK;
 }
 
 // libcurl takes a connection that ends inside the head for a complete, empty reply.
 // NOLINTNEXTLINE(readability-non-const-parameter): libcurl fixes the type
 static size_t on_header(char *line, const size_t size, const size_t count, void *context) {
-    struct transfer *transfer = context;
+    struct call *call = context;
     const size_t length = size * count;
     if (starts_with(line, length, "HTTP/")) {
-        transfer->is_framed = false;
-        transfer->fields.size = 0;
+        call->head.is_framed = false;
+        call->fields.size = 0;
         return length;
     }
     if (starts_with(line, length, "content-length:") ||
         (starts_with(line, length, "transfer-encoding:") &&
          memmem(line, length, "chunked", strlen("chunked")))) {
-        transfer->is_framed = true;
+        call->head.is_framed = true;
     } else if (starts_with(line, length, "\r\n") || starts_with(line, length, "\n")) {
-        end_head(transfer);
+        end_head(call);
     }
-    if (transfer->request->is_generic && length > 0) {
-        if (!keep(transfer, &transfer->fields, line, length, MAX_FIELD_BYTES)) {
+    if (call->is_generic && length > 0) {
+        if (!keep(call, &call->fields, line, length, MAX_FIELD_BYTES)) {
             return 0;
         }
-        transfer->fields.data[transfer->fields.size - 1] = '\0';
+        call->fields.data[call->fields.size - 1] = '\0';
     }
     return length;
 }
 
 // NOLINTNEXTLINE(readability-non-const-parameter): libcurl fixes the type
 static size_t on_body(char *bytes, const size_t size, const size_t count, void *context) {
-    struct transfer *transfer = context;
+    struct call *call = context;
     const size_t length = size * count;
-    return keep(transfer, &transfer->reply, bytes, length, transfer->request->max_bytes) ? length
-                                                                                         : 0;
+    return keep(call, &call->reply, bytes, length, call->max_bytes) ? length : 0;
 }
 
 static primed_status status_of_curl(const CURLcode code) {
@@ -115,152 +111,131 @@ static primed_status status_of_curl(const CURLcode code) {
     }
 }
 
-void primed_hang_up(struct transfer *transfer) {
-    if (transfer->running) {
-        curl_multi_remove_handle(transfer->link.multi, transfer->link.easy);
-        transfer->running = false;
+void primed_hang_up(struct call *call) {
+    if (call->running) {
+        curl_multi_remove_handle(call->link.multi, call->link.easy);
+        call->running = false;
     }
-    if (transfer->link.easy) {
+    if (call->link.easy) {
         // libcurl may use these two for as long as they are set.
-        curl_easy_setopt(transfer->link.easy, CURLOPT_ERRORBUFFER, (char *)NULL);
-        curl_easy_setopt(transfer->link.easy, CURLOPT_HTTPHEADER, (struct curl_slist *)NULL);
+        curl_easy_setopt(call->link.easy, CURLOPT_ERRORBUFFER, (char *)NULL);
+        curl_easy_setopt(call->link.easy, CURLOPT_HTTPHEADER, (struct curl_slist *)NULL);
     }
-    curl_slist_free_all(transfer->headers);
-    transfer->headers = NULL;
 }
 
-static void fail(struct transfer *transfer, const primed_status status, const char *cause) {
-    const struct address *address = &transfer->client->address;
+static void fail(struct call *call, const primed_status status, const char *cause) {
+    const struct address *address = &call->client->address;
     const char *what = status == PRIMED_UNREACHABLE  ? "no daemon answers at"
                        : status == PRIMED_CUT_SHORT  ? "the reply was cut short by"
                        : status == PRIMED_TLS_FAILED ? "no secure connection to"
                        : status == PRIMED_NO_MEMORY  ? "the client ran out of memory while asking"
                                                      : "no usable reply from";
-    if (transfer->failure == PRIMED_OK) {
-        transfer->failure = primed_explain(
-            transfer->message, status, "%s %s%s: %s", what, address->socket_path ? "unix:" : "",
+    if (call->failure == PRIMED_OK) {
+        call->failure = primed_explain(
+            call->message, status, "%s %s%s: %s", what, address->socket_path ? "unix:" : "",
             address->socket_path ? address->socket_path : address->base, cause);
     }
     // After an error, and a failed allocation above all, libcurl's handles cannot be trusted.
-    primed_hang_up(transfer);
-    primed_link_free(&transfer->link);
+    primed_hang_up(call);
+    primed_link_free(&call->link);
 }
 
-static void fail_in_curl(struct transfer *transfer, const CURLcode code) {
-    const char *cause = transfer->curl_error[0] ? transfer->curl_error : curl_easy_strerror(code);
+static void fail_in_curl(struct call *call, const CURLcode code) {
+    const char *cause = call->curl_error[0] ? call->curl_error : curl_easy_strerror(code);
     // libcurl's own words hide why, and blame "localhost port 80" for a Unix socket.
     long error = 0;
-    if (code == CURLE_COULDNT_CONNECT && transfer->client->address.is_local &&
-        curl_easy_getinfo(transfer->link.easy, CURLINFO_OS_ERRNO, &error) == CURLE_OK && error) {
+    if (code == CURLE_COULDNT_CONNECT && call->client->address.is_local &&
+        curl_easy_getinfo(call->link.easy, CURLINFO_OS_ERRNO, &error) == CURLE_OK && error) {
         cause = strerror((int)error);
     }
-    fail(transfer, status_of_curl(code), cause);
+    fail(call, status_of_curl(code), cause);
 }
 
-static void fail_in_multi(struct transfer *transfer, const CURLMcode code) {
-    fail(transfer, code == CURLM_OUT_OF_MEMORY ? PRIMED_NO_MEMORY : PRIMED_UNREACHABLE,
+static void fail_in_multi(struct call *call, const CURLMcode code) {
+    fail(call, code == CURLM_OUT_OF_MEMORY ? PRIMED_NO_MEMORY : PRIMED_UNREACHABLE,
          curl_multi_strerror(code));
 }
 
-static bool add_header(struct transfer *transfer, const char *header) {
-    struct curl_slist *longer = curl_slist_append(transfer->headers, header);
-    transfer->headers = longer ? longer : transfer->headers;
-    return longer;
-}
-
-static bool add_headers(struct transfer *transfer) {
-    const struct request *request = transfer->request;
-    const char *authorization = transfer->client->authorization;
-    bool has_accept = false, has_type = false;
-    for (size_t at = 0; at < request->headers.size; at += strlen(request->headers.data + at) + 1) {
-        const char *header = request->headers.data + at;
-        has_accept |= starts_with(header, strlen(header), "accept:");
-        has_type |= starts_with(header, strlen(header), "content-type:");
-        if (!add_header(transfer, header)) {
-            return false;
-        }
-    }
-    // An empty Expect saves a round trip before each large body.
-    return (!authorization || add_header(transfer, authorization)) &&
-           (!request->wants_events || has_accept ||
-            add_header(transfer, "Accept: text/event-stream")) &&
-           (!request->body || has_type || add_header(transfer, "Content-Type: text/plain")) &&
-           (!request->body || add_header(transfer, "Expect:"));
-}
-
 // Every one is set each time, since curl_easy_reset cannot report a failed allocation.
-static CURLcode set_options(struct transfer *transfer) {
-    const struct request *request = transfer->request;
-    CURL *easy = transfer->link.easy;
+static CURLcode set_options(struct call *call) {
+    CURL *easy = call->link.easy;
     CURLcode code = CURLE_OK;
-    SET_OPTION(CURLOPT_URL, request->url.data);
-    SET_OPTION(CURLOPT_CUSTOMREQUEST, request->method);
-    SET_OPTION(CURLOPT_HTTPHEADER, transfer->headers);
-    SET_OPTION(CURLOPT_ERRORBUFFER, transfer->curl_error);
+    SET_OPTION(CURLOPT_URL, call->url.data);
+    SET_OPTION(CURLOPT_CUSTOMREQUEST, call->method);
+    SET_OPTION(CURLOPT_HTTPHEADER, call->headers);
+    SET_OPTION(CURLOPT_ERRORBUFFER, call->curl_error);
     SET_OPTION(CURLOPT_HEADERFUNCTION, on_header);
-    SET_OPTION(CURLOPT_HEADERDATA, transfer);
+    SET_OPTION(CURLOPT_HEADERDATA, call);
     SET_OPTION(CURLOPT_WRITEFUNCTION, on_body);
-    SET_OPTION(CURLOPT_WRITEDATA, transfer);
-    SET_OPTION(CURLOPT_BUFFERSIZE, request->max_bytes > MAX_ANSWER_BYTES
-                                       ? (long)BULK_READ_BYTES
-                                       : (long)CURL_MAX_WRITE_SIZE);
-    if (request->body) {
-        SET_OPTION(CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body_size);
-        SET_OPTION(CURLOPT_POSTFIELDS, request->body);
+    SET_OPTION(CURLOPT_WRITEDATA, call);
+    SET_OPTION(CURLOPT_BUFFERSIZE, call->max_bytes > MAX_ANSWER_BYTES ? (long)BULK_READ_BYTES
+                                                                      : (long)CURL_MAX_WRITE_SIZE);
+    if (call->body) {
+        SET_OPTION(CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)call->body_size);
+        SET_OPTION(CURLOPT_POSTFIELDS, call->body);
     } else {
         SET_OPTION(CURLOPT_HTTPGET, 1L);
     }
     return code;
 }
 
-static void start(struct transfer *transfer) {
-    primed_hang_up(transfer);
-    transfer->reply.size = transfer->fields.size = 0;
-    *transfer = (struct transfer){.client = transfer->client,
-                                  .request = transfer->request,
-                                  .link = transfer->link,
-                                  .reply = transfer->reply,
-                                  .fields = transfer->fields};
-    CURLcode code = add_headers(transfer) ? primed_link_borrow(transfer->client, &transfer->link)
-                                          : CURLE_OUT_OF_MEMORY;
+static void start(struct call *call) {
+    primed_hang_up(call);
+    primed_queue_free(&call->events.data);
+    call->events = (struct event_reader){0};
+    call->head = (struct head){0};
+    call->reply.size = call->fields.size = 0;
+    call->failure = PRIMED_OK;
+    call->curl_error[0] = '\0';
+    call->sent = true;
+    if (call->wants_events) {
+        primed_call_add_header(call, "Accept: text/event-stream");
+    }
+    if (call->body) {
+        primed_call_add_header(call, "Content-Type: text/plain");
+        primed_call_add_header(call, "Expect:"); // saves a round trip before each large body
+    }
+    primed_call_add_header(call, call->client->authorization);
+    CURLcode code =
+        call->starved ? CURLE_OUT_OF_MEMORY : primed_link_borrow(call->client, &call->link);
     if (code == CURLE_OK) {
-        code = set_options(transfer);
+        code = set_options(call);
     }
     if (code != CURLE_OK) {
-        fail_in_curl(transfer, code);
+        fail_in_curl(call, code);
         return;
     }
-    const CURLMcode added = curl_multi_add_handle(transfer->link.multi, transfer->link.easy);
-    transfer->running = added == CURLM_OK;
-    if (!transfer->running) {
-        fail_in_multi(transfer, added);
+    const CURLMcode added = curl_multi_add_handle(call->link.multi, call->link.easy);
+    call->running = added == CURLM_OK;
+    if (!call->running) {
+        fail_in_multi(call, added);
     }
 }
 
-static void finish(struct transfer *transfer) {
+static void finish(struct call *call) {
     int queued;
-    const CURLMsg *end = curl_multi_info_read(transfer->link.multi, &queued);
+    const CURLMsg *end = curl_multi_info_read(call->link.multi, &queued);
     if (end && end->data.result != CURLE_OK) {
-        fail_in_curl(transfer, end->data.result);
-    } else if (!end || !transfer->has_head) {
-        fail(transfer, PRIMED_CUT_SHORT, "it ends among its headers");
+        fail_in_curl(call, end->data.result);
+    } else if (!end || !call->head.is_whole) {
+        fail(call, PRIMED_CUT_SHORT, "it ends among its headers");
     } else {
-        primed_hang_up(transfer);
+        primed_hang_up(call);
     }
 }
 
 // Reads what arrives within `milliseconds`, and returns as soon as anything does.
-static void advance(struct transfer *transfer, const int milliseconds) {
+static void advance(struct call *call, const int milliseconds) {
     int running;
     // This returns at once for a transfer that has just been added.
-    CURLMcode code = curl_multi_poll(transfer->link.multi, NULL, 0, milliseconds, NULL);
+    CURLMcode code = curl_multi_poll(call->link.multi, NULL, 0, milliseconds, NULL);
     if (code == CURLM_OK) {
-        code = curl_multi_perform(transfer->link.multi, &running);
+        code = curl_multi_perform(call->link.multi, &running);
     }
     if (code != CURLM_OK) {
-        fail_in_multi(transfer, code);
+        fail_in_multi(call, code);
     } else if (running == 0) {
-        finish(transfer);
+        finish(call);
     }
 }
 
@@ -289,7 +264,7 @@ static bool is_plain(const uint8_t c) {
 static void add_encoded(struct call *call, const char separator, const char *text,
                         const size_t length) {
     static const char hex[] = "0123456789ABCDEF";
-    struct byte_queue *url = &call->request.url;
+    struct byte_queue *url = &call->url;
     call->starved =
         call->starved || length > SIZE_MAX / 4 || !primed_queue_reserve(url, 3 * length + 2);
     if (call->starved) {
@@ -312,35 +287,50 @@ void primed_call_add_argument(struct call *call, const char *text) {
 
 void primed_call_add_option(struct call *call, const char *name, const size_t length,
                             const char *value) {
-    add_encoded(call, call->has_options ? '&' : '?', name, length);
+    add_encoded(call, call->starved || strchr(call->url.data, '?') ? '&' : '?', name, length);
     add_encoded(call, '=', value, strlen(value));
-    call->has_options = true;
+}
+
+void primed_call_add_header(struct call *call, const char *line) {
+    const struct curl_slist *same = call->headers;
+    while (line && same && strncasecmp(same->data, line, strcspn(line, ":") + 1) != 0) {
+        same = same->next;
+    }
+    if (line && !same) {
+        struct curl_slist *longer = curl_slist_append(call->headers, line);
+        call->headers = longer ? longer : call->headers;
+        call->starved |= !longer;
+    }
 }
 
 void primed_call_open(struct call *call, primed_client *client, const char *verb) {
     *call = (struct call){
-        .request.max_bytes = MAX_ANSWER_BYTES,
-        .transfer = {.client = client, .request = &call->request},
+        .client = client,
+        .max_bytes = MAX_ANSWER_BYTES,
         .share = 1,
         .next_report = now() + REPORT_SECONDS,
     };
     const char *base = client->address.base;
-    call->starved = !primed_queue_append(&call->request.url, base, strlen(base));
+    call->starved = !primed_queue_append(&call->url, base, strlen(base));
     primed_call_add_argument(call, verb);
 }
 
 void primed_call_close(struct call *call) {
-    primed_hang_up(&call->transfer);
-    primed_link_return(call->transfer.client, &call->transfer.link);
-    primed_queue_free(&call->transfer.reply);
-    primed_queue_free(&call->transfer.fields);
+    primed_hang_up(call);
+    if (call->client->idle.multi) {
+        primed_link_free(&call->link);
+    } else {
+        call->client->idle = call->link;
+    }
+    primed_queue_free(&call->reply);
+    primed_queue_free(&call->fields);
     primed_queue_free(&call->events.data);
-    primed_queue_free(&call->request.url);
-    primed_queue_free(&call->request.headers);
+    primed_queue_free(&call->url);
+    curl_slist_free_all(call->headers);
 }
 
 static primed_status report_progress(struct call *call) {
-    primed_client *client = call->transfer.client;
+    primed_client *client = call->client;
     if (!client->progress || now() < call->next_report) {
         return PRIMED_OK;
     }
@@ -354,62 +344,55 @@ static primed_status report_progress(struct call *call) {
 
 // Checks a successful reply as far as it has come.
 static primed_status check_arrivals(struct call *call) {
-    struct transfer *transfer = &call->transfer;
-    char *message = transfer->client->message;
-    if (call->request.is_binary && !transfer->is_binary) {
+    char *message = call->client->message;
+    if (call->wants_binary && !call->head.is_binary) {
         return malformed(message, "it is not a binary list");
     }
-    if ((call->request.is_binary || (call->request.is_generic && !transfer->is_events)) &&
-        !transfer->is_framed) {
+    if ((call->wants_binary || (call->is_generic && !call->head.is_events)) &&
+        !call->head.is_framed) {
         return malformed(message, "it has neither a length nor chunks, so a cut would not show");
     }
-    if (!transfer->is_events) {
+    if (!call->head.is_events) {
         return PRIMED_OK;
     }
-    if (call->events.data.size > call->request.max_bytes) {
+    if (call->events.data.size > call->max_bytes) {
         return malformed(message, "an event is longer than any answer");
     }
-    return primed_parse_events(&call->events, &transfer->reply, message);
+    return primed_parse_events(&call->events, &call->reply, message);
 }
 
 static primed_status conclude(struct call *call) {
-    const struct transfer *transfer = &call->transfer;
-    char *message = transfer->client->message;
+    char *message = call->client->message;
     // A server that refuses a body may hang up before all of it is sent; its refusal still stands.
-    if (transfer->has_head && !transfer->is_good && transfer->failure != PRIMED_NO_MEMORY) {
-        return primed_parse_problem(transfer->reply.data, transfer->reply.size,
-                                    transfer->http_status, message);
+    if (call->head.is_whole && !call->head.is_good && call->failure != PRIMED_NO_MEMORY) {
+        return primed_parse_problem(call->reply.data, call->reply.size, call->head.status, message);
     }
-    if (transfer->failure != PRIMED_OK) {
-        return primed_explain(message, transfer->failure, "%s", transfer->message);
+    if (call->failure != PRIMED_OK) {
+        return primed_explain(message, call->failure, "%s", call->message);
     }
-    if (transfer->is_events && !call->events.finished) {
+    if (call->head.is_events && !call->events.finished) {
         return primed_explain(message, PRIMED_CUT_SHORT, "the events ended without a result");
     }
     return PRIMED_OK;
 }
 
 static primed_status try_once(struct call *call, const size_t enough, const double deadline) {
-    struct transfer *transfer = &call->transfer;
-    primed_client *client = transfer->client;
+    primed_client *client = call->client;
     if (!call->sent) {
-        primed_queue_free(&call->events.data);
-        call->events = (struct event_reader){0};
-        start(transfer);
-        call->sent = true;
+        start(call);
     }
     for (;;) {
-        client->has_answered |= transfer->has_head;
-        primed_status status = transfer->is_good ? check_arrivals(call) : PRIMED_OK;
+        client->has_answered |= call->head.is_whole;
+        primed_status status = call->head.is_good ? check_arrivals(call) : PRIMED_OK;
         if (status == PRIMED_OK) {
             status = report_progress(call);
         }
         const bool is_answer =
-            transfer->is_good && (!transfer->is_events || call->events.kind == EVENT_RESULT);
+            call->head.is_good && (!call->head.is_events || call->events.kind == EVENT_RESULT);
         if (status != PRIMED_OK || (is_answer && call_body(call)->size >= enough)) {
             return status;
         }
-        if (!transfer->running) {
+        if (!call->running) {
             return conclude(call);
         }
         if (now() >= deadline) {
@@ -417,7 +400,7 @@ static primed_status try_once(struct call *call, const size_t enough, const doub
                                   "no answer within the client's timeout of %g s",
                                   client->timeout_seconds);
         }
-        advance(transfer, slice_milliseconds(deadline));
+        advance(call, slice_milliseconds(deadline));
     }
 }
 
@@ -442,10 +425,7 @@ static primed_status rest_until(struct call *call, const double until) {
 }
 
 primed_status primed_call_stream(struct call *call, const size_t enough) {
-    primed_client *client = call->transfer.client;
-    if (call->starved) {
-        return out_of_memory(client->message);
-    }
+    primed_client *client = call->client;
     const double deadline =
         client->timeout_seconds > 0 ? now() + client->timeout_seconds : INFINITY;
     double first_failure = INFINITY;
@@ -455,10 +435,10 @@ primed_status primed_call_stream(struct call *call, const size_t enough) {
         if (status == PRIMED_OK) {
             return status;
         }
-        primed_hang_up(&call->transfer);
+        primed_hang_up(call);
         const bool may_pass =
             status == PRIMED_BUSY || status == PRIMED_UNREACHABLE || status == PRIMED_CUT_SHORT;
-        const double asked_for = call->transfer.retry_after > 0 ? call->transfer.retry_after : 0;
+        const double asked_for = call->head.retry_after > 0 ? (double)call->head.retry_after : 0;
         const double next_try = now() + asked_for + jitter(pause);
         first_failure = least(first_failure, now());
         if (!may_pass || call->committed ||

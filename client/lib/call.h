@@ -6,48 +6,39 @@
 
 enum { MAX_ANSWER_BYTES = 1 << 20, MAX_BULK_BYTES = 128 << 20 };
 
-struct request {
-    struct byte_queue url;     // terminated
-    struct byte_queue headers; // whole lines, each terminated
-    const char *method;        // NULL for GET, or with a body POST
-    const char *body;          // or NULL
-    size_t body_size;
-    size_t max_bytes; // of the reply that may be held at once
-    bool is_binary;   // and so must the reply be
-    bool is_generic;  // any 2xx is success, and the reply's headers are kept
-    bool wants_events;
-};
-
-// One try.
-struct transfer {
-    primed_client *client;
-    const struct request *request;
-    struct link link;
-    struct curl_slist *headers;
-    struct byte_queue reply;
-    struct byte_queue fields; // the header lines of a generic request, each terminated
-    bool running;
-
-    // Known once `has_head` is set.
-    bool has_head;
+// What a reply's status line and headers say.
+struct head {
+    long status;
+    bool is_whole;
     bool is_good;   // by its status
     bool is_framed; // by a length or by chunks, so a cut would show
     bool is_binary, is_events;
-    long http_status;
-    double retry_after;
-
-    primed_status failure; // of the connection, once it has stopped running
-    char message[MESSAGE_SIZE];
-    char curl_error[CURL_ERROR_SIZE];
+    curl_off_t retry_after;
 };
 
 struct call {
-    struct request request;
-    struct transfer transfer;
+    primed_client *client;
+    struct byte_queue url; // terminated
+    struct curl_slist *headers;
+    const char *method; // NULL for GET, or with a body POST
+    const char *body;   // or NULL
+    size_t body_size;
+    size_t max_bytes; // of the reply that may be held at once
+    bool wants_binary, wants_events;
+    bool is_generic; // any 2xx is success, and the reply's headers are kept
+    bool starved;    // the request is incomplete for lack of memory
+
+    // The current try.
+    struct link link;
+    bool sent, running;
+    struct head head;
+    struct byte_queue fields; // a generic call's header lines, each terminated
+    struct byte_queue reply;
     struct event_reader events;
-    bool has_options; // so the next follows an ampersand
-    bool starved;     // the request is incomplete for lack of memory
-    bool sent;
+    primed_status failure;      // of the connection, once it has stopped running
+    char message[MESSAGE_SIZE]; // its own, since another call may overwrite the client's
+    char curl_error[CURL_ERROR_SIZE];
+
     bool committed; // some of the reply has been handed on, so it cannot be asked for again
     // Progress is `done`, plus `share` times what the daemon reports for this request.
     double done, share;
@@ -59,16 +50,18 @@ void primed_call_open(struct call *call, primed_client *client, const char *verb
 // These percent-encode their text. Arguments come first. Sending reports a lack of memory.
 void primed_call_add_argument(struct call *call, const char *text);
 void primed_call_add_option(struct call *call, const char *name, size_t length, const char *value);
+// Does nothing with NULL, or if a header of that name has been added.
+void primed_call_add_header(struct call *call, const char *line);
 
 // Sends the request and waits for the whole of a successful reply.
 primed_status primed_call_fetch(struct call *call);
 // Waits until the body holds `enough` bytes or is complete. Sends only the first time.
 primed_status primed_call_stream(struct call *call, size_t enough);
 // Ends an unfinished request, which is what cancels the daemon's job.
-void primed_hang_up(struct transfer *transfer);
+void primed_hang_up(struct call *call);
 void primed_call_close(struct call *call);
 
 // What has arrived of the answer, and has not been dropped.
 static inline struct byte_queue *call_body(struct call *call) {
-    return call->transfer.is_events ? &call->events.data : &call->transfer.reply;
+    return call->head.is_events ? &call->events.data : &call->reply;
 }

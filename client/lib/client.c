@@ -219,14 +219,6 @@ CURLcode primed_link_borrow(primed_client *client, struct link *link) {
     return code;
 }
 
-void primed_link_return(primed_client *client, struct link *link) {
-    if (client->idle.multi) {
-        primed_link_free(link);
-    } else {
-        client->idle = *link;
-    }
-}
-
 void primed_link_free(struct link *link) {
     curl_easy_cleanup(link->easy);
     if (link->multi) {

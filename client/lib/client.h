@@ -38,7 +38,6 @@ struct primed_client {
 
 // Fills an empty link, with the client's idle one if it has one.
 CURLcode primed_link_borrow(primed_client *client, struct link *link);
-void primed_link_return(primed_client *client, struct link *link);
 void primed_link_free(struct link *link);
 
 // Sets an option of `easy`, and keeps the first failure in `code`.

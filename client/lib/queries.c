@@ -38,9 +38,9 @@ static void open_call(struct call *call, primed_client *client, const struct ask
     const bool is_list = row->shape == SHAPE_LIST, is_random = asked->kind == QUERY_RANDOM;
     char digits[DIGITS_SIZE];
     primed_call_open(call, client, row->name);
-    call->request.max_bytes = is_list || asked->is_batch ? MAX_BULK_BYTES : MAX_ANSWER_BYTES;
-    call->request.is_binary = is_list;
-    call->request.wants_events = client->progress && !is_list;
+    call->max_bytes = is_list || asked->is_batch ? MAX_BULK_BYTES : MAX_ANSWER_BYTES;
+    call->wants_binary = is_list;
+    call->wants_events = client->progress && !is_list;
     if (!asked->is_batch) {
         primed_call_add_argument(call, spell(digits, asked->lo));
     }
@@ -164,7 +164,7 @@ primed_status primed_describe(primed_client *client, const char **json) {
 
 static primed_status send_part(struct call *call, struct byte_queue *body,
                                const struct batch_part *part) {
-    primed_client *client = call->transfer.client;
+    primed_client *client = call->client;
     if (!primed_queue_reserve(body, part->count * DIGITS_SIZE)) {
         return out_of_memory(client->message);
     }
@@ -175,8 +175,8 @@ static primed_status send_part(struct call *call, struct byte_queue *body,
         end = mempcpy(end, start, (size_t)(digits + DIGITS_SIZE - start));
         end[-1] = '\n';
     }
-    call->request.body = body->data;
-    call->request.body_size = (size_t)(end - body->data);
+    call->body = body->data;
+    call->body_size = (size_t)(end - body->data);
     const primed_status status = primed_call_fetch(call);
     const struct byte_queue *reply = call_body(call);
     return status != PRIMED_OK ? status
@@ -280,7 +280,6 @@ struct primed_iterator {
     primed_status ended; // PRIMED_OK until then
     struct list_reader reader;
     struct call call;
-    char message[MESSAGE_SIZE]; // of the end, since the client's may be overwritten
 };
 
 static size_t item_bytes(const primed_iterator *iterator) {
@@ -299,8 +298,8 @@ static double fraction_done(const struct list_reader *reader) {
 
 static primed_status receive(primed_iterator *iterator) {
     struct call *call = &iterator->call;
-    struct byte_queue *reply = &call->transfer.reply;
-    char *message = call->transfer.client->message;
+    struct byte_queue *reply = &call->reply;
+    char *message = call->client->message;
     primed_queue_drop(reply, iterator->count * sizeof(uint64_t));
     iterator->count = iterator->taken = 0;
 
@@ -321,16 +320,16 @@ static primed_status receive(primed_iterator *iterator) {
 }
 
 static primed_status refill(primed_iterator *iterator) {
-    struct transfer *transfer = &iterator->call.transfer;
+    struct call *call = &iterator->call;
     if (iterator->ended == PRIMED_OK) {
         iterator->ended = receive(iterator);
         if (iterator->ended == PRIMED_OK) {
             return PRIMED_OK;
         }
-        primed_hang_up(transfer);
-        memcpy(iterator->message, transfer->client->message, MESSAGE_SIZE);
+        primed_hang_up(call);
+        memcpy(call->message, call->client->message, MESSAGE_SIZE);
     }
-    memcpy(transfer->client->message, iterator->message, MESSAGE_SIZE);
+    memcpy(call->client->message, call->message, MESSAGE_SIZE);
     return iterator->ended;
 }
 

@@ -109,25 +109,14 @@ primed_status primed_read_problem(const json_t *object, char message[MESSAGE_SIZ
 }
 
 // A bare 404 is never PRIMED_NO_SUCH_PRIME: only the daemon can say that.
-static primed_status status_of_http(const long http_status) {
-    switch (http_status) {
-    case 401:
-    case 403:
-        return PRIMED_UNAUTHORIZED;
-    case 404:
-        return PRIMED_NOT_FOUND;
-    case 413:
-        return PRIMED_TOO_LARGE;
-    case 429:
-    case 503:
-        return PRIMED_BUSY;
-    case 502:
-        return PRIMED_UNREACHABLE;
-    case 504:
-        return PRIMED_TIMEOUT;
-    default:
-        return PRIMED_BAD_REPLY;
-    }
+static primed_status status_of_http(const long code) {
+    return code == 401 || code == 403   ? PRIMED_UNAUTHORIZED
+           : code == 404                ? PRIMED_NOT_FOUND
+           : code == 413                ? PRIMED_TOO_LARGE
+           : code == 429 || code == 503 ? PRIMED_BUSY
+           : code == 502                ? PRIMED_UNREACHABLE
+           : code == 504                ? PRIMED_TIMEOUT
+                                        : PRIMED_BAD_REPLY;
 }
 
 primed_status primed_parse_problem(const char *text, const size_t size, const long http_status,

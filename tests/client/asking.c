@@ -45,6 +45,14 @@ Test(asking, text_is_encoded_and_not_judged) {
                                      "?pattern=0,4&a%26b=c%3Dd%3A%C3%A9%23&empty= HTTP/1.1\r\n"));
 }
 
+Test(asking, a_number_may_be_long) {
+    char number[2601] = {0};
+    memset(number, '9', sizeof number - 1);
+    SCRIPT(reply_json("{}"));
+    EXPECT_STATUS(primed_ask(client, "next", LIST(number), NULL, NULL, 0, NULL, NULL), PRIMED_OK);
+    cr_assert(strspn(server.seen[0] + strlen("GET /next/"), "9") == 2600);
+}
+
 Test(asking, what_would_change_the_request_is_refused_unsent) {
     SCRIPT(reply_json("{}"));
     const char *const options[] = {"",

@@ -6,6 +6,7 @@ import re
 import select
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -86,6 +87,23 @@ def test_asking_for_progress_changes_no_answer(daemon, arguments):
     plain = primectl(daemon.url, *arguments.split())
     assert (output, process.returncode) == (plain.stdout, plain.returncode)
     assert plain.stdout or arguments in ("prev 2", "gaps 24 28")
+
+
+@pytest.mark.parametrize("form", ["text", "json", "binary"])
+def test_a_long_list_gets_a_bar_and_holds_little_memory(own_daemon, form):
+    screen, terminal = pty.openpty()
+    command = [program("primectl"), "--url", own_daemon.url, *ENDLESS_LIST, "--format", form]
+    with running(*command, stderr=terminal) as process:
+        for _ in range(100):
+            assert len(process.stdout.read(1 << 20)) == 1 << 20
+        status = Path(f"/proc/{process.pid}/status").read_text()
+        assert int(re.findall(r"RssAnon:\s*(\d+) kB", status)[0]) < 50_000
+        seen = b""
+        while not re.search(rb"\d+%  \d+:\d\d left", seen):
+            assert process.stdout.read(1 << 20)
+            seen += os.read(screen, 4096) if select.select([screen], [], [], 0)[0] else b""
+    os.close(screen)
+    os.close(terminal)
 
 
 def test_a_closed_pipe_ends_it_quietly(own_daemon):
