@@ -45,7 +45,7 @@ static const struct option_row OWN_FLAGS[FLAGS] = {
 };
 // clang-format on
 
-enum { FIRST_FLAG_CODE = 256, OPERAND_CODE = 1, HELP_COLUMN = 28, MAX_LISTED_VALUES = 5 };
+enum { FIRST_FLAG_CODE = 256, OPERAND_CODE = 1, HELP_COLUMN = 28 };
 
 static const struct option_row *flag_row(const uint32_t flag) {
     return flag < OPTION_KINDS ? &PRIMED_OPTIONS[flag] : &OWN_FLAGS[flag];
@@ -59,9 +59,7 @@ static bool fits_every_verb(const uint32_t flag) {
 static void print_flag(const uint32_t flag) {
     const struct option_row *row = flag_row(flag);
     int width = printf("  --%s ", row->name);
-    if (flag < OPTION_KINDS && row->placeholder &&
-        (row->type == VALUE_WORD ||
-         (row->max > row->min && row->max - row->min < MAX_LISTED_VALUES))) {
+    if (row->type == VALUE_WORD || row->choices[0]) {
         for (uint64_t i = 0; i <= row->max - row->min; i++) {
             width += row->type == VALUE_WORD ? printf("%s%s", i ? "|" : "", row->words[i])
                                              : printf("%s%" PRIu64, i ? "|" : "", row->min + i);

@@ -3,10 +3,11 @@
 // A list needs none of this: how far it has got shows in its last number.
 #include "client/cli/relay.h"
 
-#include <ctype.h>
 #include <endian.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "daemon/api/decimal.h"
 
 static const struct query_row *row_of(const struct relay *relay) {
     return &PRIMED_QUERIES[relay->command->query.kind];
@@ -90,11 +91,8 @@ static void note_progress(struct relay *relay, const struct span piece) {
         relay->listed += (size_t)(piece.end - piece.at) / sizeof word;
     } else {
         const char *at = piece.end;
-        while (at > piece.at && !isdigit((unsigned char)at[-1])) {
-            at--;
-        }
-        while (at > piece.at && isdigit((unsigned char)at[-1])) {
-            at--;
+        for (bool in_digits = false; at > piece.at && (is_digit(at[-1]) || !in_digits); at--) {
+            in_digits = is_digit(at[-1]);
         }
         // A number at the very start may have begun in the piece before.
         last = at > piece.at ? strtod(at, NULL) : 0;
@@ -106,7 +104,7 @@ static void note_progress(struct relay *relay, const struct span piece) {
     const double limit = (double)query->options[OPTION_LIMIT] * query_item_width(query);
     const double of_limit = limit > 0 ? (double)relay->listed / limit : 0;
     const double done = of_limit > of_range ? of_limit : of_range;
-    if (last > 0 && done > 0 && done <= 1) {
+    if (done > 0 && done <= 1) {
         progress_bar_span(done, done);
     }
 }

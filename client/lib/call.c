@@ -13,7 +13,7 @@
 #include <strings.h>
 #include <time.h>
 
-enum { BULK_READ_BYTES = 256 * 1024, MAX_FIELD_BYTES = 64 * 1024 };
+enum { READ_BYTES = 64 * 1024, LIST_READ_BYTES = 256 * 1024, MAX_FIELD_BYTES = 64 * 1024 };
 static const double REPORT_SECONDS = 0.1;
 static const double FIRST_PAUSE_SECONDS = 0.05;
 static const double LONGEST_PAUSE_SECONDS = 1;
@@ -168,8 +168,8 @@ static CURLcode set_options(struct call *call) {
     SET_OPTION(CURLOPT_HEADERDATA, call);
     SET_OPTION(CURLOPT_WRITEFUNCTION, on_body);
     SET_OPTION(CURLOPT_WRITEDATA, call);
-    SET_OPTION(CURLOPT_BUFFERSIZE, call->max_bytes > MAX_ANSWER_BYTES ? (long)BULK_READ_BYTES
-                                                                      : (long)CURL_MAX_WRITE_SIZE);
+    // One advance may make a hundred reads, so this also bounds what a slow reader holds.
+    SET_OPTION(CURLOPT_BUFFERSIZE, call->wants_binary ? (long)LIST_READ_BYTES : (long)READ_BYTES);
     if (call->body) {
         SET_OPTION(CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)call->body_size);
         SET_OPTION(CURLOPT_POSTFIELDS, call->body);
