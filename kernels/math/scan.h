@@ -31,6 +31,11 @@ MATH_INLINE bool scan_is_plain(const struct scan_spec *spec) {
     return spec->tuplet == 0 && spec->modulus == 0;
 }
 
+// The words that hold its range.
+MATH_INLINE uint64_t scan_words(const struct scan_spec *spec) {
+    return spec->hi / WORD_NUMBERS + 1 - spec->lo / WORD_NUMBERS;
+}
+
 // Why no back end can run a scan, or NULL if one can.
 MATH_INLINE const char *scan_fault(const struct scan_spec *spec) {
     if (spec->lo > spec->hi) {

@@ -41,7 +41,8 @@ enum backend_status cpu_task_step(struct backend_task *seam) {
 }
 
 const uint64_t *cpu_sieve_piece(const struct cpu_state *cpu, const struct segment_sieve *sieve,
-                                const uint32_t worker, const uint64_t first, const uint64_t count) {
+                                const uint32_t worker, const uint128_t first,
+                                const uint64_t count) {
     uint64_t *words = cpu->scratch + worker * cpu->scratch_stride;
     if (cpu->config.simple_kernel) {
         plain_sieve_segment(sieve, first, count, words);

@@ -52,7 +52,7 @@ const char *cpu_last_error(struct backend *backend);
 
 // Sieves a piece into the worker's scratch memory, with the kernel that the back end was given.
 const uint64_t *cpu_sieve_piece(const struct cpu_state *cpu, const struct segment_sieve *sieve,
-                                uint32_t worker, uint64_t first, uint64_t count);
+                                uint32_t worker, uint128_t first, uint64_t count);
 
 // Whether the finished resident bitmap holds the words before `end`.
 static inline bool cpu_resident_covers(const struct cpu_state *cpu, const uint64_t end) {

@@ -7,6 +7,7 @@
 
 #include "kernels/cpu/runtime/cpu_state.h"
 #include "kernels/cpu/runtime/workers.h"
+#include "kernels/cpu/scan/costs.h"
 #include "kernels/cpu/scan/window.h"
 #include "kernels/math/monotonic.h"
 #include "kernels/math/reducer.h"
@@ -116,9 +117,10 @@ struct scan_task {
     double last_step, stretch_began; // by the clock, or 0 before the first
 };
 
-static bool needs_window(const struct scan_spec *spec) {
-    return !spec->resident &&
-           (spec->goal == SCAN_LIST || spec->hi / MIN_LARGE_PRIME >= MIN_LARGE_PRIME);
+static bool needs_window(const struct scan_task *scan) {
+    const struct sieve_plan *plan = &scan->window.plan;
+    return !scan->spec.resident &&
+           (scan->spec.goal == SCAN_LIST || plan->needs_tests || plan->depth >= MIN_LARGE_PRIME);
 }
 
 static void reduce_piece(void *context, const uint32_t worker, const uint64_t first,
@@ -127,7 +129,8 @@ static void reduce_piece(void *context, const uint32_t worker, const uint64_t fi
     const uint64_t *words =
         scan->stretch.words != NULL
             ? scan->stretch.words + (first - scan->stretch.first)
-            : cpu_sieve_piece(scan->task.cpu, &scan->task.cpu->scan_sieve, worker, first, count);
+            : cpu_sieve_piece(scan->task.cpu, &scan->task.cpu->scan_sieve, worker,
+                              scan->spec.base / WORD_NUMBERS + first, count);
     struct reducer reducer;
     struct scan_result part;
     scan_result_reset(&part, scan->spec.goal);
@@ -141,13 +144,16 @@ static void reduce_piece(void *context, const uint32_t worker, const uint64_t fi
 // Returns whether the stretch is finished.
 static bool reduce(struct scan_task *scan) {
     struct sweep *reduction = &scan->reduction;
+    const uint64_t end = scan->stretch.first + scan->stretch.count;
+    reduction->end = needs_window(scan) ? window_finish_more(&scan->window, reduction->next) : end;
     if (scan->spec.goal != SCAN_LIST) {
-        return sweep_step(reduction, scan->task.cpu->pool);
+        sweep_step(reduction, scan->task.cpu->pool);
+    } else {
+        reduction->next +=
+            reducer_take(&scan->list, scan->stretch.words + (reduction->next - scan->stretch.first),
+                         min_u64(reduction->end - reduction->next, LIST_STEP_WORDS), scan->result);
     }
-    reduction->next +=
-        reducer_take(&scan->list, scan->stretch.words + (reduction->next - scan->stretch.first),
-                     min_u64(reduction->end - reduction->next, LIST_STEP_WORDS), scan->result);
-    return reduction->next == reduction->end;
+    return reduction->next == end;
 }
 
 // A scan that nobody steps, such as a list whose reader has stopped, must not keep others in short
@@ -162,14 +168,13 @@ static void trim_paused_scans(const struct scan_task *scan) {
         if (other->last_step < since && other->window.room != 0) {
             window_trim(&other->window, other->reduction.next);
             other->stretch = other->window.span;
-            other->reduction.end = other->stretch.first + other->stretch.count;
         }
     }
 }
 
 static enum backend_status start_stretch(struct scan_task *scan) {
     const uint64_t first = scan->reduction.next;
-    if (needs_window(&scan->spec)) {
+    if (needs_window(scan)) {
         if (window_is_crowded(&scan->window, first, scan->end)) {
             trim_paused_scans(scan);
         }
@@ -182,21 +187,17 @@ static enum backend_status start_stretch(struct scan_task *scan) {
         scan->stage = STAGE_SIEVE;
     } else {
         uint64_t *words = scan->spec.resident ? scan->task.cpu->resident + first : NULL;
-        scan->stretch = (struct bitmap_span){first, scan->end - first, words};
+        scan->stretch = (struct bitmap_span){first, scan->end - first, words, scan->spec.base};
         scan->stage = STAGE_REDUCE;
     }
-    scan->reduction.end = first + scan->stretch.count;
     return BACKEND_OK;
 }
 
 static double progress(const struct scan_task *scan) {
     const struct bitmap_span *stretch = &scan->stretch;
-    double part = (double)(scan->reduction.next - stretch->first) / (double)stretch->count;
-    if (needs_window(&scan->spec)) {
-        const double sieving = window_cost(scan->task.cpu, stretch->count, scan->reduction.end);
-        const double reducing = reduce_cost(&scan->spec, stretch->count);
-        part = (sieving * window_progress(&scan->window) + reducing * part) / (sieving + reducing);
-    }
+    const double part = needs_window(scan) ? window_progress(&scan->window, scan->reduction.next)
+                                           : (double)(scan->reduction.next - stretch->first) /
+                                                 (double)stretch->count;
     return ((double)(stretch->first - scan->first) + part * (double)stretch->count) /
            (double)(scan->end - scan->first);
 }
@@ -232,8 +233,9 @@ enum backend_status cpu_open_scan(struct backend *backend, const struct scan_spe
     struct cpu_state *cpu = (struct cpu_state *)backend;
     const uint64_t first = spec->lo / WORD_NUMBERS;
     const uint64_t end = spec->hi / WORD_NUMBERS + 1;
-    if (spec->lo > spec->hi) {
-        return cpu_fail(BACKEND_FAILED, "a scan's range ends before it starts");
+    const char *fault = scan_fault(spec);
+    if (fault != NULL) {
+        return cpu_fail(BACKEND_FAILED, "%s", fault);
     }
     if (spec->resident && !cpu_resident_covers(cpu, end)) {
         return cpu_fail(BACKEND_FAILED, "the resident sieve does not reach %" PRIu64, spec->hi);
@@ -245,14 +247,15 @@ enum backend_status cpu_open_scan(struct backend *backend, const struct scan_spe
     if (scan == NULL) {
         return cpu_out_of_memory();
     }
-    *scan = (struct scan_task){.task = {{cpu_task_step, close_scan, 0}, cpu, step_scan, 0},
-                               .spec = *spec,
-                               .result = result,
-                               .result_lock = PTHREAD_MUTEX_INITIALIZER,
-                               .first = first,
-                               .end = end,
-                               .window = {.cpu = cpu},
-                               .reduction = {first, first, cpu->piece_words, reduce_piece, scan}};
+    *scan = (struct scan_task){
+        .task = {{cpu_task_step, close_scan, 0}, cpu, step_scan, 0},
+        .spec = *spec,
+        .result = result,
+        .result_lock = PTHREAD_MUTEX_INITIALIZER,
+        .first = first,
+        .end = end,
+        .window = {.cpu = cpu, .spec = &scan->spec, .plan = plan_sieve(cpu, spec)},
+        .reduction = {first, first, cpu->piece_words, reduce_piece, scan}};
     LIST_INSERT_HEAD(&cpu->scans, scan, link);
     scan_result_reset(result, spec->goal);
     reducer_start(&scan->list, spec, first);
@@ -262,15 +265,8 @@ enum backend_status cpu_open_scan(struct backend *backend, const struct scan_spe
 
 double cpu_scan_seconds(struct backend *backend, const struct scan_spec *spec) {
     const struct cpu_state *cpu = (const struct cpu_state *)backend;
-    const uint64_t end = spec->hi / WORD_NUMBERS + 1;
-    const uint64_t words = end - spec->lo / WORD_NUMBERS;
+    const uint64_t words = scan_words(spec);
     const double workers = (double)min_u64(cpu->cores, divide_up(words, cpu->piece_words));
     const double reducing = reduce_cost(spec, words) / (spec->goal == SCAN_LIST ? 1 : workers);
-    if (spec->resident) {
-        return reducing;
-    }
-    const uint64_t each = window_wanted_words(cpu, words, end);
-    const double segments = segment_cost(cpu, end, words);
-    const double each_pass = window_cost(cpu, each, end) - segment_cost(cpu, end, each);
-    return reducing + segments / workers + each_pass * (double)divide_up(words, each) / cpu->cores;
+    return reducing + (spec->resident ? 0 : plan_sieve(cpu, spec).seconds);
 }

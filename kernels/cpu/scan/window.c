@@ -1,55 +1,14 @@
 #include "kernels/cpu/scan/window.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "kernels/cpu/runtime/cpu_state.h"
+#include "kernels/cpu/scan/costs.h"
 #include "kernels/cpu/sieve/large_primes.h"
 #include "kernels/cpu/sieve/plain_sieve.h"
-#include "kernels/math/roots.h"
-
-// Measured on one core of a 2.4 GHz server.
-static const double TILE_MARK_SECONDS = 0.6e-9;
-static const double TILE_PRIME_SECONDS = 5e-9;
-static const double WINDOW_MARK_SECONDS = 6e-9;
-static const double WINDOW_PRIME_SECONDS = 8e-9;
-static const double PLAIN_SLOWDOWN = 16;
-static const double PLAIN_WINDOW_SLOWDOWN = 5;
-
-static double primes_below(const double bound) {
-    return bound / (log(bound) - 1);
-}
-
-// By Mertens' theorem, the marks that the primes between two bounds make in `words` words.
-static double marks_between(const double low, const double high, const uint64_t words) {
-    return 64 * (double)words * log(log(high) / log(low));
-}
-
-double segment_cost(const struct cpu_state *cpu, const uint64_t end, const uint64_t words) {
-    const double root = (double)square_root(last_number_before(end));
-    const double bound = fmin(fmax(root, 300), MIN_LARGE_PRIME);
-    const double tiles = (double)divide_up(words, cpu->piece_words);
-    // Presieving costs about what marking from 100 to 300 would.
-    return marks_between(100, bound, words) * TILE_MARK_SECONDS *
-               (cpu->config.simple_kernel ? PLAIN_SLOWDOWN : 1) +
-           tiles * primes_below(bound) * TILE_PRIME_SECONDS;
-}
-
-// Striking a window of `words` words with the large primes before word `primes_end`.
-static double large_prime_cost(const struct cpu_state *cpu, const uint64_t words,
-                               const uint64_t primes_end) {
-    const double bound = fmax((double)primes_end * WORD_NUMBERS, MIN_LARGE_PRIME);
-    const double seconds =
-        marks_between(MIN_LARGE_PRIME, bound, words) * WINDOW_MARK_SECONDS +
-        (primes_below(bound) - primes_below(MIN_LARGE_PRIME)) * WINDOW_PRIME_SECONDS;
-    return seconds * (cpu->config.simple_kernel ? PLAIN_WINDOW_SLOWDOWN : 1);
-}
-
-double reduce_cost(const struct scan_spec *spec, const uint64_t words) {
-    const double each_word = spec->goal == SCAN_LIST && scan_is_plain(spec)    ? 25e-9
-                             : spec->goal == SCAN_COUNT && scan_is_plain(spec) ? 0.8e-9
-                                                                               : 6e-9;
-    return each_word * (double)words;
-}
+#include "kernels/math/reducer.h"
+#include "kernels/math/wide/integers.h"
 
 enum {
     ASSURED_WORDS = (1 << 20) / 8, // what a scan gets however many are open
@@ -57,14 +16,16 @@ enum {
     ROOT_NUMBERS_PER_WORD = 32, // so that a pass over the large primes costs less than their marks
     PIECES_PER_WORKER = 4,
     PIECE_REGIONS = 8,
+    MIN_PARTIAL_DEPTH = (1 << 9) - 1, // past the presieved primes
+    MAX_PARTIAL_DEPTH = INT32_MAX,
 };
 
 static const double PIECE_SECONDS = 0.001;
+static const double TEST_PIECE_SECONDS = 0.0002; // short, so that a narrow range is shared too
 
-// The end of the words that hold the large primes needed before word `end`.
-static uint64_t large_primes_end(const uint64_t end) {
-    const uint64_t root = square_root(last_number_before(end));
-    return root < MIN_LARGE_PRIME ? FIRST_LARGE_WORD : root / WORD_NUMBERS + 1;
+// The end of the words that hold the large primes up to `depth`.
+static uint64_t large_primes_end(const uint64_t depth) {
+    return depth < MIN_LARGE_PRIME ? FIRST_LARGE_WORD : depth / WORD_NUMBERS + 1;
 }
 
 // What all windows together may hold. With their bins they leave a quarter of the free memory.
@@ -79,9 +40,12 @@ static uint64_t allowed_words(const struct cpu_state *cpu, const uint64_t others
     return max_u64((shared - min_u64(others, shared)) / 2, ASSURED_WORDS);
 }
 
-uint64_t window_wanted_words(const struct cpu_state *cpu, const uint64_t left, const uint64_t end) {
+// The words that a window would like for a scan with `left` words to go. Tests take so much longer
+// than marks that a partial sieve gains little from a long one.
+static uint64_t wanted_words(const struct cpu_state *cpu, const struct sieve_plan *plan,
+                             const uint64_t left) {
     const uint64_t for_workers = cpu->piece_words * cpu->config.threads * PIECES_PER_WORKER;
-    const uint64_t for_primes = square_root(last_number_before(end)) / ROOT_NUMBERS_PER_WORD;
+    const uint64_t for_primes = plan->needs_tests ? 0 : plan->depth / ROOT_NUMBERS_PER_WORD;
     uint64_t limit = min_u64(max_u64(for_workers, for_primes), allowed_words(cpu, 0));
     if (cpu->config.window_bytes != 0) {
         limit = min_u64(limit, divide_up(cpu->config.window_bytes, 8));
@@ -89,15 +53,38 @@ uint64_t window_wanted_words(const struct cpu_state *cpu, const uint64_t left, c
     return min_u64(limit, left);
 }
 
-double window_cost(const struct cpu_state *cpu, const uint64_t words, const uint64_t end) {
-    return segment_cost(cpu, end, words) + large_prime_cost(cpu, words, large_primes_end(end));
+static double plan_seconds(const struct cpu_state *cpu, const struct scan_spec *spec,
+                           const struct sieve_plan *plan) {
+    const uint64_t words = scan_words(spec);
+    const uint64_t each = wanted_words(cpu, plan, words);
+    const double tile_workers = (double)min_u64(cpu->cores, divide_up(words, cpu->piece_words));
+    const double each_pass = large_prime_cost(cpu, large_primes_end(plan->depth), each);
+    const double tests = plan->needs_tests ? test_cost(spec, plan->depth, words) : 0;
+    return segment_cost(cpu, plan->depth, words) / tile_workers +
+           each_pass * (double)divide_up(words, each) / cpu->cores +
+           tests / fmin(cpu->cores, 1 + tests / TEST_PIECE_SECONDS);
+}
+
+struct sieve_plan plan_sieve(const struct cpu_state *cpu, const struct scan_spec *spec) {
+    const uint128_t last = spec->base + spec->hi;
+    const uint64_t root = wide_square_root(last);
+    struct sieve_plan best = {.depth = root};
+    best.seconds = last <= MAX_SIEVED_NUMBER ? plan_seconds(cpu, spec, &best) : INFINITY;
+    for (uint64_t depth = MIN_PARTIAL_DEPTH;
+         spec->partial && depth < root && depth <= MAX_PARTIAL_DEPTH; depth = 2 * depth + 1) {
+        struct sieve_plan plan = {.depth = depth, .needs_tests = true};
+        plan.seconds = plan_seconds(cpu, spec, &plan);
+        best = plan.seconds < best.seconds ? plan : best;
+    }
+    return best;
 }
 
 static void sieve_tile(void *context, const uint32_t worker, const uint64_t first,
                        const uint64_t count) {
     const struct cpu_window *window = context;
     memcpy(window->span.words + (first - window->span.first),
-           cpu_sieve_piece(window->cpu, &window->cpu->scan_sieve, worker, first, count),
+           cpu_sieve_piece(window->cpu, &window->sieve, worker,
+                           window->span.base / WORD_NUMBERS + first, count),
            count * sizeof(uint64_t));
     if (window->primes.next < window->primes.end) {
         hit_bins_touch(&window->bins, first - window->span.first, count);
@@ -124,6 +111,32 @@ static void drain_regions(void *context, const uint32_t worker, const uint64_t f
     (void)worker;
     for (uint64_t region = first; region < first + count; region++) {
         hit_bins_drain(context, (uint32_t)region);
+    }
+}
+
+// The survivors that could add to a scan's result. A twin's first member may end its word.
+static uint64_t worth_testing(const struct scan_spec *spec, const uint64_t index,
+                              const uint64_t word) {
+    uint64_t ends = spec->tuplet == 0 ? word : tuplet_ends(spec->tuplet, word, true);
+    if (spec->modulus != 0) {
+        ends &=
+            class_mask(spec->modulus, (uint32_t)min_u64(class_offset(spec, index), WORD_NUMBERS));
+    }
+    uint64_t members = spec->tuplet == 2 ? ends | (word & UINT64_C(1) << 63) : ends;
+    for (uint32_t member = 1; member < spec->tuplet; member++) {
+        members |= ends >> member;
+    }
+    return members;
+}
+
+// What is not worth a test is cleared, so every bit that stays is a prime.
+static void test_survivors(void *context, const uint32_t worker, const uint64_t first,
+                           const uint64_t count) {
+    (void)worker;
+    const struct cpu_window *window = context;
+    for (uint64_t index = first; index < first + count; index++) {
+        uint64_t *word = &window->span.words[index - window->span.first];
+        *word = scan_test_bits(window->spec, index, worth_testing(window->spec, index, *word));
     }
 }
 
@@ -166,15 +179,26 @@ static void start_bins(struct cpu_window *window) {
 enum backend_status window_start(struct cpu_window *window, const uint64_t first,
                                  const uint64_t end) {
     const struct cpu_state *cpu = window->cpu;
-    if (!make_room(window, window_wanted_words(cpu, end - first, end))) {
+    if (!make_room(window, wanted_words(cpu, &window->plan, end - first))) {
         return cpu_out_of_memory();
     }
     const uint64_t stop = min_u64(first + window->room, end);
-    window->span.first = first;
-    window->span.count = stop - first;
+    const struct scan_spec *spec = window->spec;
+    const uint64_t last = stop == end ? spec->hi : stop * WORD_NUMBERS - 1;
+    const uint64_t depth = min_u64(window->plan.depth, wide_square_root(spec->base + last));
+    window->span = (struct bitmap_span){first, stop - first, window->span.words, spec->base};
+    window->sieve = window->plan.needs_tests
+                        ? segment_sieve_through(&cpu->scan_sieve, window->plan.depth)
+                        : cpu->scan_sieve;
     window->tiles = (struct sweep){first, stop, cpu->piece_words, sieve_tile, window};
     window->primes =
-        (struct sweep){FIRST_LARGE_WORD, large_primes_end(stop), 1, strike_with_primes, window};
+        (struct sweep){FIRST_LARGE_WORD, large_primes_end(depth), 1, strike_with_primes, window};
+    window->tests = (struct sweep){stop, stop, 1, test_survivors, window};
+    if (window->plan.needs_tests) {
+        window->tests.next = first;
+        window->tests.piece +=
+            (uint64_t)(TEST_PIECE_SECONDS / test_cost(spec, window->plan.depth, 1));
+    }
     start_bins(window);
     return BACKEND_OK;
 }
@@ -182,7 +206,7 @@ enum backend_status window_start(struct cpu_window *window, const uint64_t first
 bool window_is_crowded(const struct cpu_window *window, const uint64_t first, const uint64_t end) {
     const struct cpu_state *cpu = window->cpu;
     return allowed_words(cpu, cpu->window_words - window->room) <
-           window_wanted_words(cpu, end - first, end);
+           wanted_words(cpu, &window->plan, end - first);
 }
 
 void window_trim(struct cpu_window *window, const uint64_t first) {
@@ -194,13 +218,15 @@ void window_trim(struct cpu_window *window, const uint64_t first) {
     const uint64_t count = min_u64(span->first + span->count - first, ASSURED_WORDS);
     drain_regions(&window->bins, 0, 0, hit_bins_regions(count));
     memmove(span->words, span->words + (first - span->first), count * 8);
-    *span = (struct bitmap_span){first, count, span->words};
+    span->first = first;
+    span->count = count;
     cpu_shrink(cpu, span->words, bytes_with_bins(cpu, window->room),
                bytes_with_bins(cpu, ASSURED_WORDS));
     cpu->window_words -= window->room - ASSURED_WORDS;
     window->room = ASSURED_WORDS;
-    window->tiles.end = first + count;
+    window->tiles.end = window->tests.end = first + count;
     window->tiles.next = min_u64(window->tiles.next, window->tiles.end);
+    window->tests.next = min_u64(window->tests.next, window->tests.end);
     start_bins(window);
 }
 
@@ -208,8 +234,8 @@ void window_trim(struct cpu_window *window, const uint64_t first) {
 static uint64_t prime_piece_words(const struct cpu_window *window) {
     const struct cpu_state *cpu = window->cpu;
     const uint64_t next = window->primes.next + 1;
-    const double each_word = large_prime_cost(cpu, window->span.count, next + 1) -
-                             large_prime_cost(cpu, window->span.count, next);
+    const double each_word = large_prime_cost(cpu, next + 1, window->span.count) -
+                             large_prime_cost(cpu, next, window->span.count);
     return min_u64((uint64_t)(PIECE_SECONDS / each_word) + 1, cpu->piece_words);
 }
 
@@ -225,11 +251,23 @@ bool window_step(struct cpu_window *window) {
     return false;
 }
 
-double window_progress(const struct cpu_window *window) {
+uint64_t window_finish_more(struct cpu_window *window, const uint64_t read) {
+    if (read == window->tests.next) {
+        sweep_step(&window->tests, window->cpu->pool);
+    }
+    return window->tests.next;
+}
+
+double window_progress(const struct cpu_window *window, const uint64_t read) {
     const struct cpu_state *cpu = window->cpu;
-    const uint64_t words = window->span.count;
-    const uint64_t end = window->tiles.end;
-    return (segment_cost(cpu, end, window->tiles.next - window->span.first) +
-            large_prime_cost(cpu, words, window->primes.next)) /
-           window_cost(cpu, words, end);
+    const struct bitmap_span *span = &window->span;
+    const uint64_t depth = window->plan.depth;
+    const double each_word = reduce_cost(window->spec, 1) +
+                             (window->plan.needs_tests ? test_cost(window->spec, depth, 1) : 0);
+    return (segment_cost(cpu, depth, window->tiles.next - span->first) +
+            large_prime_cost(cpu, window->primes.next, span->count) +
+            each_word * (double)(read - span->first)) /
+           (segment_cost(cpu, depth, span->count) +
+            large_prime_cost(cpu, window->primes.end, span->count) +
+            each_word * (double)span->count);
 }

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "kernels/math/wheel.h"
+#include "kernels/math/wide/integers.h"
 
 enum {
     REGION_BYTES = 256 << 10,
@@ -138,10 +139,11 @@ struct hit_batch {
 
 // Puts at `place` the multiple that follows one at `offset`; returns whether the window holds it.
 static inline bool place_next(struct hit_batch *batch, const uint32_t place, const uint64_t offset,
-                              const uint32_t prime, const uint32_t residue, const uint64_t length) {
+                              const uint64_t prime, const uint32_t residue, const uint64_t length) {
     const uint64_t next = offset + (uint64_t)wheel_steps[residue].distance * prime;
     batch->offsets[place] = (uint32_t)next;
-    batch->primes[place] = prime;
+    // A prime past 32 bits strikes a window once, and so does its stand-in.
+    batch->primes[place] = (uint32_t)min_u64(prime, UINT32_MAX);
     batch->residues[place] = wheel_steps[residue].residue;
     return next < length;
 }
@@ -162,20 +164,20 @@ void strike_large_primes(const struct hit_bins *bins, const uint32_t worker, con
                          const uint64_t count, const uint64_t *primes) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, fill_wheel_steps);
-    const uint64_t start = bins->window.first * WORD_NUMBERS;
+    const uint128_t start = span_start(&bins->window);
     const uint64_t length = bins->window.count * WORD_NUMBERS;
     struct hit_batch batch;
     batch.count = 0;
     for (uint64_t i = 0; i < count; i++) {
         uint32_t kept = batch.count;
-        // The last word that can be asked for goes on past 2^32, and those primes would wrap.
-        const uint64_t mask = first + i < UINT32_MAX / WORD_NUMBERS
-                                  ? UINT64_MAX
-                                  : word_mask_through(UINT32_MAX % WORD_NUMBERS);
-        for (uint64_t bits = primes[i] & mask; bits != 0; bits &= bits - 1) {
-            const uint32_t prime = (uint32_t)word_number(first + i, lowest_bit(bits));
-            const uint32_t residue = (uint32_t)(start / prime % BIG_WHEEL);
-            kept += place_next(&batch, kept, 0 - start % prime, prime, residue, length);
+        for (uint64_t bits = primes[i]; bits != 0; bits &= bits - 1) {
+            const uint64_t prime = word_number(first + i, lowest_bit(bits));
+            // Only the start's place in one turn of the prime's wheel matters, and that fits 64
+            // bits.
+            const uint64_t place =
+                (uint64_t)(exceeds_64_bits(start) ? start % (prime * BIG_WHEEL) : start);
+            const uint32_t residue = (uint32_t)(place / prime % BIG_WHEEL);
+            kept += place_next(&batch, kept, 0 - place % prime, prime, residue, length);
         }
         batch.count = kept;
         while (batch.count > BATCH - 64) {

@@ -38,6 +38,7 @@ void hit_bins_drain(const struct hit_bins *bins, uint32_t region);
 enum { MIN_LARGE_PRIME = 1 << 20 };
 
 // Adds to the bins the multiples, in their window above 2^39, of each prime set in `primes`:
-// `count` words of the bitmap from word `first`. Multiples of 7 and 11 are left out.
+// `count` words of the bitmap from word `first`, all below 2^40. Multiples of 7 and 11 are left
+// out.
 void strike_large_primes(const struct hit_bins *bins, uint32_t worker, uint64_t first,
                          uint64_t count, const uint64_t *primes);

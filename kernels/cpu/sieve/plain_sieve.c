@@ -3,10 +3,14 @@
 #include <string.h>
 
 static void strike(const struct bitmap_span *span, const uint64_t prime, const bool shared) {
-    const uint64_t start = span->first * WORD_NUMBERS;
-    const uint128_t multiplier = max_u64(prime, divide_up(start, prime)) | 1;
+    const uint128_t start = span_start(span);
+    const uint128_t square = (uint128_t)prime * prime;
     const uint64_t length = span->count * WORD_NUMBERS;
-    for (uint64_t offset = (uint64_t)(multiplier * prime - start); offset < length;
+    // The first odd multiple in the span, from the square up.
+    const uint128_t ahead = square >= start
+                                ? square - start
+                                : (3 * prime - (uint64_t)(start % (2 * prime))) % (2 * prime);
+    for (uint64_t offset = ahead < length ? (uint64_t)ahead : length; offset < length;
          offset += 2 * prime) {
         const uint32_t in_word = (uint32_t)(offset % WORD_NUMBERS);
         const uint64_t mask = ~((uint64_t)wheel_has(in_word) << wheel_bit(in_word));
@@ -18,9 +22,9 @@ static void strike(const struct bitmap_span *span, const uint64_t prime, const b
     }
 }
 
-void plain_sieve_segment(const struct segment_sieve *sieve, const uint64_t first,
+void plain_sieve_segment(const struct segment_sieve *sieve, const uint128_t first,
                          const uint64_t count, uint64_t *words) {
-    const struct bitmap_span span = {first, count, words};
+    const struct bitmap_span span = {0, count, words, first * WORD_NUMBERS};
     const uint64_t last = last_number_before(first + count);
     memset(words, 0xFF, count * sizeof *words);
     if (first == 0) {

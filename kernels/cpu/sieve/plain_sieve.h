@@ -5,7 +5,7 @@
 #include "kernels/cpu/sieve/segment_sieve.h"
 
 // As sieve_segment. Only the table of primes is read from `sieve`.
-void plain_sieve_segment(const struct segment_sieve *sieve, uint64_t first, uint64_t count,
+void plain_sieve_segment(const struct segment_sieve *sieve, uint128_t first, uint64_t count,
                          uint64_t *words);
 
 // Clears from a window, which threads may share, the multiples of each prime set in `primes`:

@@ -11,6 +11,7 @@
 
 #include "kernels/cpu/sieve/vectors.h"
 #include "kernels/math/roots.h"
+#include "kernels/math/wide/integers.h"
 
 // The smallest primes make most of the marks, but their marks repeat. ANDing stored patterns with
 // vector loads strikes them faster than one store for each multiple.
@@ -82,7 +83,7 @@ VECTOR_BODY void fill_strip(const struct presieve *presieve, uint32_t *phases, l
 }
 
 // Fills `count` bytes of the bitmap from byte `first`. The primes themselves are struck too.
-VECTOR_BODY void presieve_fill(const struct presieve *presieve, const uint64_t first,
+VECTOR_BODY void presieve_fill(const struct presieve *presieve, const uint128_t first,
                                const uint32_t count, uint8_t *bytes) {
     uint32_t phases[PRESIEVED_PRIMES];
     for (uint32_t i = 0; i < presieve->count; i++) {
@@ -118,11 +119,20 @@ static const lanes CARRIES[8] = {
     {13, 22, 5, 8, 14, 17, 0, 9}, {28, 22, 18, 16, 12, 10, 6, 0},
 };
 
+// The remainder, or that plus the prime.
+VECTOR_BODY uint32_t rough_remainder(const struct sieving_prime *entry, const uint64_t n) {
+    return (uint32_t)n - (uint32_t)multiply_high(n, entry->reciprocal) * entry->prime;
+}
+
 // For each bit, how far past byte `first` the prime's next multiple lies.
-VECTOR_BODY void find_offsets(const struct sieving_prime *entry, const uint64_t first,
+VECTOR_BODY void find_offsets(const struct sieving_prime *entry, const uint128_t first,
                               lanes *offsets) {
     const uint32_t prime = entry->prime;
-    uint32_t phase = (uint32_t)first - (uint32_t)multiply_high(first, entry->reciprocal) * prime;
+    uint32_t phase = rough_remainder(entry, (uint64_t)first);
+    if (exceeds_64_bits(first)) {
+        const uint64_t wrap = 0 - entry->reciprocal * prime; // 2^64 mod the prime
+        phase = rough_remainder(entry, rough_remainder(entry, high_half(first)) * wrap + phase);
+    }
     phase = phase >= prime ? phase - prime : phase;
     const uint32_t row = entry->position % 8;
     const lanes ahead =
@@ -140,7 +150,7 @@ VECTOR_BODY void mark_round(uint8_t *bytes, const lanes *offsets) {
 // The offsets of a batch are found first: a store whose address is still being computed can hold
 // up every later load.
 VECTOR_BODY void mark_batch(const struct sieving_prime *primes, const size_t count,
-                            const uint64_t first, const uint32_t length, uint8_t *bytes) {
+                            const uint128_t first, const uint32_t length, uint8_t *bytes) {
     const lanes spare = (lanes){0, 1, 2, 3, 4, 5, 6, 7} + (int32_t)length;
     lanes offsets[BATCH], last_round[BATCH];
     for (size_t i = 0; i < count; i++) {
@@ -165,7 +175,7 @@ VECTOR_BODY void mark_batch(const struct sieving_prime *primes, const size_t cou
 // Clears every multiple of the primes in [from, to), themselves included, in `length` bytes of the
 // bitmap from byte `first`. The eight bytes after those are scribbled on.
 VECTOR_BODY void mark_multiples(const struct sieving_prime *from, const struct sieving_prime *to,
-                                const uint64_t first, const uint32_t length, uint8_t *bytes) {
+                                const uint128_t first, const uint32_t length, uint8_t *bytes) {
     for (ptrdiff_t done = 0; done < to - from; done += BATCH) {
         mark_batch(from + done, min_u64(BATCH, (uint64_t)(to - from - done)), first, length, bytes);
     }
@@ -195,7 +205,7 @@ static const struct sieving_prime *primes_through(const struct segment_sieve *si
 }
 
 struct segment_sieve segment_sieve_through(const struct segment_sieve *sieve,
-                                           const uint32_t bound) {
+                                           const uint64_t bound) {
     struct segment_sieve copy = *sieve;
     copy.prime_count = (uint32_t)(primes_through(sieve, bound) - sieve->primes);
     return copy;
@@ -215,7 +225,7 @@ static void restore_primes(const struct segment_sieve *sieve, const uint64_t fir
     }
 }
 
-VECTOR_BODY void sieve_tile(const struct segment_sieve *sieve, const uint64_t first,
+VECTOR_BODY void sieve_tile(const struct segment_sieve *sieve, const uint128_t first,
                             const uint32_t count, uint64_t *words) {
     const uint64_t root = square_root(last_number_before(first + count));
     const uint64_t largest = max_u64(root, sieve->primes[PRESIEVED_PRIMES - 1].prime);
@@ -230,15 +240,17 @@ VECTOR_BODY void sieve_tile(const struct segment_sieve *sieve, const uint64_t fi
         mark_multiples(small, medium, (first + at) * 8, length, block);
     }
     mark_multiples(medium, primes_through(sieve, largest), first * 8, count * 8, (uint8_t *)words);
-    restore_primes(sieve, first, count, largest, words);
+    if (first <= largest / WORD_NUMBERS) {
+        restore_primes(sieve, (uint64_t)first, count, largest, words);
+    }
 }
 
-WIDE_VECTORS static void sieve_tile_wide(const struct segment_sieve *sieve, const uint64_t first,
+WIDE_VECTORS static void sieve_tile_wide(const struct segment_sieve *sieve, const uint128_t first,
                                          const uint32_t count, uint64_t *words) {
     sieve_tile(sieve, first, count, words);
 }
 
-void sieve_segment(const struct segment_sieve *sieve, const uint64_t first, const uint64_t count,
+void sieve_segment(const struct segment_sieve *sieve, const uint128_t first, const uint64_t count,
                    uint64_t *words) {
     for (uint64_t at = 0; at < count; at += sieve->tile_words) {
         const uint32_t length = (uint32_t)min_u64(sieve->tile_words, count - at);

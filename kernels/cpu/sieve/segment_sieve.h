@@ -14,7 +14,12 @@ enum { SEGMENT_PRIME_BOUND = 1 << 22 };
 struct bitmap_span {
     uint64_t first, count;
     uint64_t *words;
+    uint128_t base; // the number at which word 0 starts
 };
+
+static inline uint128_t span_start(const struct bitmap_span *span) {
+    return span->base + span->first * WORD_NUMBERS;
+}
 
 struct sieving_prime {
     uint64_t reciprocal; // floor(2^64 / prime)
@@ -36,13 +41,13 @@ bool segment_sieve_open(struct segment_sieve *sieve, uint32_t tile_bytes, struct
 void segment_sieve_close(struct segment_sieve *sieve);
 
 // A copy that sieves only by the primes up to `bound` > 300. It is not to be closed.
-struct segment_sieve segment_sieve_through(const struct segment_sieve *sieve, uint32_t bound);
+struct segment_sieve segment_sieve_through(const struct segment_sieve *sieve, uint64_t bound);
 
 // Writes `count` words of the bitmap from word `first`, and scribbles on one more: words[count].
-void sieve_segment(const struct segment_sieve *sieve, uint64_t first, uint64_t count,
+void sieve_segment(const struct segment_sieve *sieve, uint128_t first, uint64_t count,
                    uint64_t *words);
 
 // The greatest number below 2^64 in the words before word `end` >= 1.
-static inline uint64_t last_number_before(const uint64_t end) {
-    return end > UINT64_MAX / WORD_NUMBERS ? UINT64_MAX : end * WORD_NUMBERS - 1;
+static inline uint64_t last_number_before(const uint128_t end) {
+    return end > UINT64_MAX / WORD_NUMBERS ? UINT64_MAX : (uint64_t)end * WORD_NUMBERS - 1;
 }

@@ -55,7 +55,7 @@ static void strike_through_bins(const uint64_t tuned_first, const uint64_t words
     const uint64_t before = words - MAX_WORDS;
     memcpy(memory + before, tuned, sizeof plain);
     struct hit_bins bins;
-    hit_bins_start(&bins, (struct bitmap_span){tuned_first - before, words, memory}, WORKERS,
+    hit_bins_start(&bins, (struct bitmap_span){tuned_first - before, words, memory, 0}, WORKERS,
                    memory + words);
     hit_bins_touch(&bins, 0, words);
     strike_large_primes(&bins, 0, first, count / 2, primes);
@@ -84,8 +84,8 @@ Test(marking, large_primes_match_the_plain_sieve) {
         sieve_segment(&sieve, sources[i], PRIME_WORDS, primes);
         sieve_segment(&small, windows[i], MAX_WORDS, tuned);
         memcpy(plain, tuned, sizeof plain);
-        plain_strike_large_primes(&(struct bitmap_span){windows[i], MAX_WORDS, plain}, sources[i],
-                                  PRIME_WORDS, primes);
+        plain_strike_large_primes(&(struct bitmap_span){windows[i], MAX_WORDS, plain, 0},
+                                  sources[i], PRIME_WORDS, primes);
         cr_assert_arr_neq(tuned, plain, sizeof plain);
         strike_through_bins(windows[i], window_words[i], sources[i], PRIME_WORDS, primes);
         compare(windows[i], MAX_WORDS);
