@@ -7,7 +7,7 @@ CHECKOUT=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 BUILD=${PRIMED_BUILD:-$CHECKOUT/build}
 
 BUILD_PACKAGES=(build-essential cmake pkg-config file libmicrohttpd-dev libuv1-dev libjansson-dev
-    libcurl4-openssl-dev libsystemd-dev)
+    libcurl4-openssl-dev libsystemd-dev libgmp-dev)
 TEST_PACKAGES=(libcriterion-dev libboost-context-dev libprimesieve-dev primesieve primecount
     python3-pytest python3-yaml python3-jsonschema curl jq git openssl groff-base systemd haproxy
     prometheus nginx wrk)

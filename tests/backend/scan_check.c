@@ -60,11 +60,15 @@ void check_scan(struct backend *backend, const struct scan_spec spec,
     }
 }
 
+void check_spec(struct backend *backend, const struct scan_spec spec) {
+    const struct prime_list all = oracle_range_primes(&spec);
+    check_scan(backend, spec, &all);
+    free(all.primes);
+}
+
 void check_range(struct backend *backend, const enum scan_goal goal, const uint64_t lo,
                  const uint64_t hi) {
-    const struct prime_list all = oracle_primes(lo, hi);
-    check_scan(backend, (struct scan_spec){.lo = lo, .hi = hi, .goal = goal}, &all);
-    free(all.primes);
+    check_spec(backend, (struct scan_spec){.lo = lo, .hi = hi, .goal = goal});
 }
 
 void run_scan(struct backend *backend, const struct scan_spec spec, struct scan_result *result) {

@@ -26,6 +26,7 @@ bool checked_scan_step(struct checked_scan *scan);
 void check_scan(struct backend *backend, struct scan_spec spec, const struct prime_list *all);
 
 // The same, asking the oracle for the primes.
+void check_spec(struct backend *backend, struct scan_spec spec);
 void check_range(struct backend *backend, enum scan_goal goal, uint64_t lo, uint64_t hi);
 
 // Runs a scan that is no list, and checks nothing.

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "kernels/math/roots.h"
+#include "kernels/math/wide/primality.h"
 #include "tests/backend/scan_check.h"
 #include "tests/oracle/known_rows.h"
 
@@ -24,21 +25,17 @@ static const struct filter FILTERS[] = {
     {2, 7, 3},     {0, UINT64_MAX, 100003},
 };
 
-static void check_all_reductions(struct backend *backend, const uint64_t lo, const uint64_t hi,
-                                 const bool resident) {
+static void check_all_reductions(struct backend *backend, struct scan_spec spec) {
     static const enum scan_goal GOALS[] = {SCAN_COUNT, SCAN_SUM, SCAN_LIST};
-    const struct prime_list all = oracle_primes(lo, hi);
-    check_scan(backend, (struct scan_spec){lo, hi, SCAN_GAPS, .resident = resident}, &all);
+    const struct prime_list all = oracle_range_primes(&spec);
+    spec.goal = SCAN_GAPS;
+    check_scan(backend, spec, &all);
     for (size_t i = 0; i < COUNT_OF(FILTERS); i++) {
-        const struct filter filter = FILTERS[i];
+        spec.tuplet = FILTERS[i].tuplet;
+        spec.modulus = FILTERS[i].modulus;
+        spec.residue = FILTERS[i].residue;
         for (size_t goal = by_size(i % 3, 0, 0); goal < COUNT_OF(GOALS); goal += by_size(3, 1, 1)) {
-            const struct scan_spec spec = {lo,
-                                           hi,
-                                           GOALS[goal],
-                                           filter.tuplet,
-                                           filter.modulus,
-                                           filter.residue,
-                                           .resident = resident};
+            spec.goal = GOALS[goal];
             check_scan(backend, spec, &all);
         }
     }
@@ -53,11 +50,31 @@ Test(reductions, match_a_list_of_primes) {
     for (size_t i = 0; i < COUNT_OF(CONFIGS); i++) {
         struct backend *backend = fixture_open(CONFIGS[i]);
         guarded_free(fixture_build_resident(backend, pages));
-        check_all_reductions(backend, 7 + i * 1000, pages * PAGE_NUMBERS - 1, true);
-        check_all_reductions(backend, 11 - i * 4, pages * PAGE_NUMBERS + 77, false);
-        check_all_reductions(backend, high - 100000, high + by_size(50000, 200000, 500000), false);
+        check_all_reductions(
+            backend, (struct scan_spec){7 + i * 1000, pages * PAGE_NUMBERS - 1, .resident = true});
+        check_all_reductions(backend,
+                             (struct scan_spec){.lo = 11 - i * 4, pages * PAGE_NUMBERS + 77});
+        check_all_reductions(backend, (struct scan_spec){.lo = high - 100000,
+                                                         high + by_size(50000, 200000, 500000)});
         backend->ops->close(backend);
     }
+}
+
+Test(reductions, match_a_list_of_primes_from_a_base) {
+    struct backend *backend =
+        fixture_open((struct backend_config){.tile_bytes = 1024, .window_bytes = 4096});
+    // The first holds a sextuplet, and the second a pattern of 15 primes.
+    const uint128_t places[] = {((uint128_t)1 << 64) + 395585271,
+                                (uint128_t)44360646117 * 1000000000 + 391789301,
+                                (uint128_t)1 << 127};
+    const uint64_t width = by_size(2000, 150000, 300000);
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        check_all_reductions(backend, based_range(places[i] - width / 2, width));
+    }
+    struct scan_spec complete = based_range(UINT64_C(1) << by_size(32, 44, 54), 150000);
+    complete.partial = false;
+    check_all_reductions(backend, complete);
+    backend->ops->close(backend);
 }
 
 // Lays a seam of tiles, and one of windows, between each two neighbours from `first` to `last`,
@@ -65,7 +82,8 @@ Test(reductions, match_a_list_of_primes) {
 static void check_straddling(struct backend *backend, const struct backend_config *config,
                              struct scan_spec spec, const uint64_t first, const uint64_t last) {
     const uint64_t window = config->window_bytes * WHEEL;
-    const struct prime_list all = oracle_primes(first - window, last + 1000);
+    const struct prime_list all =
+        oracle_range_primes(&(struct scan_spec){first - window, last + 1000, .base = spec.base});
     for (uint64_t seam = last - last % WORD_NUMBERS; seam > first; seam -= WORD_NUMBERS) {
         spec.hi = last + 1000;
         spec.lo = seam - config->tile_bytes * WHEEL;
@@ -99,6 +117,36 @@ Test(reductions, count_twins_and_gaps_across_a_seam_once) {
     check_straddling(backend, &config, gaps, 436273009, 436273009 + 282);
     if (test_size() != SIZE_EMULATED) {
         check_straddling(backend, &config, gaps, 1693182318746371, 1693182318746371 + 1132);
+    }
+    backend->ops->close(backend);
+}
+
+// From a base that leaves room for a window before `first`.
+static void check_straddling_from_base(struct backend *backend, const struct backend_config *config,
+                                       struct scan_spec spec, const uint128_t first,
+                                       const uint64_t length) {
+    spec.base = based_range(first - config->window_bytes * WHEEL, 0).base;
+    spec.partial = true;
+    check_straddling(backend, config, spec, first - spec.base, first - spec.base + length);
+}
+
+Test(reductions, count_twins_and_gaps_across_a_seam_once_past_2_64) {
+    const struct backend_config config = {.tile_bytes = 1024, .window_bytes = 4096};
+    struct backend *backend = fixture_open(config);
+    uint128_t seam = based_range((uint128_t)1 << 65, 0).base;
+    while (!wide_is_prime(seam - 1) || !wide_is_prime(seam + 1)) {
+        seam += PAGE_NUMBERS;
+    }
+    for (enum scan_goal goal = by_size(SCAN_LIST, 0, 0); goal <= SCAN_LIST; goal++) {
+        struct scan_spec spec = {.goal = goal, .tuplet = goal == SCAN_GAPS ? 0 : 2};
+        check_straddling_from_base(backend, &config, spec, seam - 1, 2);
+        // Offset 1 is a prime, and the prime before it has no offset.
+        check_spec(backend, (struct scan_spec){0, 3000, goal, spec.tuplet, .partial = true, seam});
+    }
+    // A maximal gap, longer than any below 2^64.
+    if (test_size() != SIZE_EMULATED) {
+        check_straddling_from_base(backend, &config, (struct scan_spec){.goal = SCAN_GAPS},
+                                   (uint128_t)101412319996 * 1000000000 + 363309069, 1854);
     }
     backend->ops->close(backend);
 }

@@ -1,5 +1,6 @@
 #include "tests/oracle/oracle.h"
 
+#include <gmp.h>
 #include <primesieve.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -30,6 +31,28 @@ struct prime_list oracle_primes(const uint64_t lo, const uint64_t hi) {
     }
     primesieve_free(primes);
     return list;
+}
+
+struct prime_list oracle_range_primes(const struct scan_spec *spec) {
+    if (spec->base == 0) {
+        return oracle_primes(spec->lo, spec->hi);
+    }
+    struct prime_list list = list_with_room((spec->hi - spec->lo) / 2 + 1);
+    mpz_t number;
+    mpz_init(number);
+    for (uint64_t offset = spec->lo | 1; offset <= spec->hi; offset += 2) {
+        const uint128_t n = spec->base + offset;
+        mpz_import(number, 1, -1, sizeof n, 0, 0, &n);
+        list.primes[list.count] = offset;
+        list.count += mpz_probab_prime_p(number, 25) != 0;
+    }
+    mpz_clear(number);
+    return list;
+}
+
+struct scan_spec based_range(const uint128_t lo, const uint64_t width) {
+    const uint64_t offset = lo % PAGE_NUMBERS;
+    return (struct scan_spec){offset, offset + width, .partial = true, .base = lo - offset};
 }
 
 static size_t count_below(const struct prime_list *list, const uint64_t bound) {
@@ -111,9 +134,13 @@ void oracle_check_factors(const uint64_t n, const struct factorization *found) {
 const char *oracle_describe(const struct scan_spec *spec) {
     static const char *const GOALS[] = {"count", "sum", "gaps", "list"};
     static char text[256];
-    snprintf(text, sizeof text,
-             "%s%s of [%" PRIu64 ", %" PRIu64 "], tuplet %" PRIu32 ", %" PRIu64 " mod %" PRIu64,
-             spec->resident ? "resident " : "", GOALS[spec->goal], spec->lo, spec->hi, spec->tuplet,
-             spec->residue, spec->modulus);
+    gmp_snprintf(text, sizeof text,
+                 "%s%s of %Nd + [%" PRIu64 ", %" PRIu64 "], tuplet %" PRIu32 ", %" PRIu64
+                 " mod %" PRIu64,
+                 spec->resident  ? "resident "
+                 : spec->partial ? "partial "
+                                 : "",
+                 GOALS[spec->goal], (const mp_limb_t[]){spec->base, spec->base >> 64}, (mp_size_t)2,
+                 spec->lo, spec->hi, spec->tuplet, spec->residue, spec->modulus);
     return text;
 }

@@ -27,6 +27,12 @@ struct prime_list {
 // there each number goes to is_prime, which shares nothing with the sieves.
 struct prime_list oracle_primes(uint64_t lo, uint64_t hi);
 
+// The primes of a scan's range as offsets from its base: by GMP's test wherever there is a base.
+struct prime_list oracle_range_primes(const struct scan_spec *spec);
+
+// The range [lo, lo + width] from the nearest base below it, to be sieved partly.
+struct scan_spec based_range(uint128_t lo, uint64_t width);
+
 // What a scan selects, given a list that holds at least the primes of its range.
 struct prime_list oracle_selection(const struct scan_spec *spec, const struct prime_list *all);
 
