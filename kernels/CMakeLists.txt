@@ -1,10 +1,10 @@
 add_library(primed_host STATIC host/budget.c host/limits.c)
 
-add_library(primed_math STATIC math/reducer.c formula/formula_plan.c)
+add_library(primed_math STATIC host/reducer.c formula/formula_plan.c)
 target_link_libraries(primed_math PUBLIC m)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   # Every count is a popcount; the instruction is in all x86-64 processors since 2008.
-  target_compile_options(primed_math PUBLIC $<$<COMPILE_LANGUAGE:C,CXX>:-mpopcnt>)
+  target_compile_options(primed_math PUBLIC $<$<COMPILE_LANGUAGE:C,Chost/reducer.c formula>:-mpopcnt>)
 endif()
 
 add_library(primed_seam INTERFACE)
@@ -17,19 +17,19 @@ target_link_libraries(primed_cpu PUBLIC primed_seam PRIVATE Threads::Threads)
 if(PRIMED_CUDA)
   include(CheckLanguage)
   check_language(CUDA)
-  find_program(nvcc NAMES $ENV{CUDACXX} nvcc HINTS ENV CUDA_PATH PATH_SUFFIXES bin NO_CACHE)
+  find_program(nvcc NAMES $ENV{CUDAChost/reducer.c formula} nvcc HINTS ENV CUDA_PATH PATH_SUFFIXES bin NO_CACHE)
 endif()
 if(PRIMED_CUDA AND CMAKE_CUDA_COMPILER)
   add_subdirectory(cuda)
 elseif(PRIMED_CUDA AND nvcc)
   # check_language keeps the cause to itself, so nvcc is asked again.
-  if(DEFINED ENV{CUDAHOSTCXX})
-    set(host_compiler -ccbin $ENV{CUDAHOSTCXX})
+  if(DEFINED ENV{CUDAHOSTChost/reducer.c formula})
+    set(host_compiler -ccbin $ENV{CUDAHOSTChost/reducer.c formula})
   endif()
   execute_process(COMMAND ${nvcc} ${host_compiler} -x cu -c /dev/null -o /dev/null
                   OUTPUT_VARIABLE cause ERROR_VARIABLE cause)
   message(WARNING "${nvcc} cannot compile: building the CPU back end alone. If it rejects the host "
-                  "compiler, set CUDAHOSTCXX to a g++ that it supports and configure again.\n${cause}")
+                  "compiler, set CUDAHOSTChost/reducer.c formula to a g++ that it supports and configure again.\n${cause}")
 else()
   message(STATUS "No nvcc, or PRIMED_CUDA is OFF: building the CPU back end alone")
 endif()

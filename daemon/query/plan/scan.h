@@ -3,7 +3,7 @@
 
 #include "daemon/query/plan/selection.h"
 #include "daemon/query/solver.h"
-#include "kernels/math/reducer.h"
+#include "kernels/host/reducer.h"
 
 struct scan_plan {
     struct scan_spec selection;

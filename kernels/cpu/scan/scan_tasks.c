@@ -9,8 +9,8 @@
 #include "kernels/cpu/runtime/workers.h"
 #include "kernels/cpu/scan/costs.h"
 #include "kernels/cpu/scan/window.h"
+#include "kernels/host/reducer.h"
 #include "kernels/math/monotonic.h"
-#include "kernels/math/reducer.h"
 
 // Builds the resident bitmap and the count of primes before each of its pages.
 struct resident_task {

@@ -7,7 +7,7 @@
 #include "kernels/cpu/scan/costs.h"
 #include "kernels/cpu/sieve/large_primes.h"
 #include "kernels/cpu/sieve/plain_sieve.h"
-#include "kernels/math/reducer.h"
+#include "kernels/host/reducer.h"
 #include "kernels/math/wide/integers.h"
 
 enum {

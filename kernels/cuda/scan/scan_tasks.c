@@ -1,6 +1,6 @@
 #include "kernels/cuda/scan/scan_tasks.h"
 
-#include "kernels/math/reducer.h"
+#include "kernels/host/reducer.h"
 
 // Sieves the resident bitmap, ranks its pages, and mirrors the ranks on the host.
 struct resident_task {

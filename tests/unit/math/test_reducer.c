@@ -1,7 +1,7 @@
 // The wheel's layout, and the reductions over it however the words are cut.
 #include <stdlib.h>
 
-#include "kernels/math/reducer.h"
+#include "kernels/host/reducer.h"
 #include "tests/oracle/oracle.h"
 
 Test(wheel, numbers_and_bits_correspond) {

@@ -1,4 +1,4 @@
-#include "kernels/math/reducer.h"
+#include "kernels/host/reducer.h"
 
 #include "kernels/math/wide/primality.h"
 
