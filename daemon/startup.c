@@ -10,9 +10,9 @@
 #include <string.h>
 #include <sys/resource.h>
 
-// The back end serves one call at a time, so two long jobs keep it busy. The other workers are
-// for short jobs, and for parsing and rendering.
-enum { WORKERS = 6, LONG_WORKERS = 2, WORKER_NICENESS = 5 };
+// One worker at a time steps the back end, and a few step long jobs on the host. The others are for
+// short jobs, and for parsing and rendering.
+enum { WORKERS = 6, MAX_LONG_WORKERS = 2, WORKER_NICENESS = 5, GPU_CORES = 64 };
 
 static struct backend_config backend_config_of(const struct flags *flags) {
     return (struct backend_config){.device = (uint32_t)flags->device,
@@ -62,12 +62,15 @@ static bool open_all(struct startup *startup) {
     if ((startup->backend = open_backend(flags, startup->openers, &chosen)) == NULL) {
         return false;
     }
-    const struct engine_config engine = {.limit = flags->limit,
-                                         .cache_bytes = flags->cache_bytes,
-                                         .timeout_seconds = flags->timeout,
-                                         .report_failure = report_failure};
+    const struct engine_config engine = {
+        .limit = flags->limit,
+        .cache_bytes = flags->cache_bytes,
+        .backend_cores = chosen == startup->openers->cuda ? GPU_CORES : (double)flags->threads,
+        .timeout_seconds = flags->timeout,
+        .report_failure = report_failure};
     const struct scheduler_config scheduler = {.workers = WORKERS,
-                                               .long_workers = LONG_WORKERS,
+                                               .long_workers =
+                                                   flags->threads < 4 ? 1 : MAX_LONG_WORKERS,
                                                .capacity = (uint32_t)flags->max_jobs,
                                                .timeout_seconds = flags->timeout};
     startup->resources.batch_memory.capacity = flags->batch_memory_bytes;

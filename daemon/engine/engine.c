@@ -2,6 +2,7 @@
 #include "daemon/engine/engine.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -53,6 +54,7 @@ struct engine *engine_open(struct backend *backend, const struct engine_config *
         engine->backend = backend;
         engine->config = *config;
         engine->config.limit = limit;
+        engine->config.backend_cores = fmax(config->backend_cores, 1);
         engine->pages = pages;
         engine->turns.lock = engine->anchors.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
         engine->turns.changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;

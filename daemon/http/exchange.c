@@ -424,8 +424,7 @@ enum MHD_Result exchange_begin(struct connection *connection, struct query_job *
     }
     exchange->stream = stream_of(exchange->job);
     await_writable(exchange, false);
-    suspend(exchange);
-    return MHD_YES;
+    return exchange_continue(connection);
 }
 
 static void free_exchange(uv_handle_t *handle) {

@@ -13,6 +13,7 @@
 #include "daemon/query/batch/batch.h"
 #include "daemon/query/solvers/dispatch.h"
 
+enum { MAX_QUICK_BYTES = 1024 };
 enum { READ_STEP_BYTES = 1 << 19, PIECE_BYTES = 1 << 19, MAX_RESULT_BYTES = 2048 };
 
 struct batch_stream {
@@ -62,6 +63,7 @@ bool batch_stream_append(struct query_job *job, const char *bytes, const size_t 
     }
     memcpy(self->body + self->length, bytes, length);
     self->length = needed;
+    job->is_quick = needed <= MAX_QUICK_BYTES;
     return true;
 }
 

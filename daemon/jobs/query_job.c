@@ -10,6 +10,8 @@ void query_job_init(struct query_job *self, const struct job_type *type,
     self->resources = resources;
     self->solver = *solver;
     self->source = SOURCES;
+    self->job.estimate = solver->planned_seconds;
+    self->is_quick = solver->planned_seconds <= QUICK_SECONDS;
 }
 
 enum job_turn query_job_fail(struct query_job *self) {
@@ -23,7 +25,11 @@ enum job_turn query_job_solve(struct query_job *self, struct list_block *block) 
     if (solver_must_wait(solver)) {
         return JOB_PAUSES;
     }
+    solver->may_use_backend = self->job.needs_backend;
     const bool more = solver_step(solver, block);
+    self->job.needs_backend = more && solver->wants_backend;
+    self->job.estimate = solver->planned_seconds;
+    self->is_quick &= !solver->wants_backend && solver->planned_seconds <= QUICK_SECONDS;
     self->source = solver->answer.source;
     self->job.done = solver->progress;
     if (more) {
@@ -34,6 +40,15 @@ enum job_turn query_job_solve(struct query_job *self, struct list_block *block) 
 
 struct query_job *query_job_submit(struct query_job *self, struct job_watcher *watcher,
                                    struct problem *problem) {
+    enum job_turn turn = JOB_CONTINUES;
+    for (uint32_t steps = 0; steps < MAX_QUICK_STEPS && self->is_quick && turn == JOB_CONTINUES;
+         steps++) {
+        turn = self->job.type->step(&self->job);
+    }
+    if (turn == JOB_FINISHES) {
+        scheduler_adopt(self->resources->scheduler, &self->job, watcher);
+        return self;
+    }
     const enum admission admission =
         scheduler_submit(self->resources->scheduler, &self->job, watcher);
     if (admission != ADMISSION_QUEUED) {

@@ -17,6 +17,7 @@ struct query_job {
     struct job_resources *resources;
     struct solver solver;
     _Atomic enum source source; // SOURCES until the solver's first step
+    bool is_quick;              // so far: an event loop may step it
     _Atomic bool failed;        // then the solver's problem says why
 };
 
@@ -31,7 +32,8 @@ enum job_turn query_job_solve(struct query_job *self, struct list_block *block);
 // Marks it as failed with the problem that its solver now holds, and returns JOB_FINISHES.
 enum job_turn query_job_fail(struct query_job *self);
 
-// Takes over the job. Returns the one that the watcher now
+// Takes over the job, and steps it there and then for as long as it is quick, so that what takes
+// microseconds needs no place in the queue. Returns the one that the watcher now
 // follows, which may be an equal one that came first; or NULL, with the problem set.
 struct query_job *query_job_submit(struct query_job *self, struct job_watcher *watcher,
                                    struct problem *problem);

@@ -1,15 +1,33 @@
-// Jobs wait in two queues. One that has used little time is short, and the rest are long. Workers
-// alternate between the queues, so neither starves, and only some may hold a long job at once, so
-// a new job finds a free worker however many long ones wait.
+// Jobs wait in three lanes: for the back end, which serves one step at a time; long jobs on the
+// host, which only some workers may hold; and short ones, which so always find a worker. Within a
+// lane the job with the least work left goes first, so equal jobs end one after another. An eighth
+// of each lane's time is kept for its oldest job, so none starves.
+//
+//     submit --> QUEUED <--> RUNNING --finishes or times out--> ENDED
+//                  ^            |
+//                  '-- PAUSED <-'
+//
+// When the last watcher leaves, the job is QUEUED once more, and its turn is CLOSING.
 #include "daemon/jobs/scheduler.h"
 
 #include "kernels/math/monotonic.h"
 
+#include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 static const double SHORT_JOB_SECONDS = 0.05;
+static const double OLDEST_SHARE = 0.125, MIN_OWED_SECONDS = 0.01;
+static const double ESTIMATE_ERROR = 3; // past this factor, an estimate is no longer believed
+
+enum lane_kind { LANE_BACKEND, LANE_LONG, LANE_SHORT, LANES };
+
+struct lane {
+    struct list jobs;
+    uint32_t free_places;
+    double owed_seconds; // to the oldest job
+};
 
 struct worker {
     struct scheduler *scheduler;
@@ -21,19 +39,35 @@ struct scheduler {
     struct scheduler_config config;
     pthread_mutex_t lock;
     pthread_cond_t work_waits;
-    struct list short_jobs, long_jobs;
+    struct lane lanes[LANES];
     struct list admitted; // jobs that hold a place in the queue
-    uint32_t long_running;
-    bool long_goes_next, stopping;
+    uint32_t last_lane;
+    uint64_t arrivals;
+    bool stopping;
     struct scheduler_stats stats;
     uint32_t started;
     struct worker workers[];
 };
 
+// By the estimate, unless the job's own pace has shown that to be too high, or far too low.
+static double seconds_left(const struct job *job) {
+    const double done = job->done;
+    if (list_empty(&job->watchers)) {
+        return 0;
+    }
+    const double paced = job->seconds / fmax(done, 0.01);
+    const bool trusts_pace =
+        job->seconds > ESTIMATE_ERROR * job->estimate || (done > 0.05 && paced < job->estimate);
+    return (trusts_pace ? paced : job->estimate) * (1 - done);
+}
+
 static void enqueue(struct scheduler *scheduler, struct job *job) {
-    const bool is_long = job->seconds > SHORT_JOB_SECONDS && !list_empty(&job->watchers);
+    const enum lane_kind lane = job->needs_backend && !list_empty(&job->watchers) ? LANE_BACKEND
+                                : job->seconds > SHORT_JOB_SECONDS && seconds_left(job) > 0
+                                    ? LANE_LONG
+                                    : LANE_SHORT;
     job->state = JOB_QUEUED;
-    list_append(is_long ? &scheduler->long_jobs : &scheduler->short_jobs, &job->turn);
+    list_append(&scheduler->lanes[lane].jobs, &job->turn);
 }
 
 // Frees the job's place, and counts how it ended. Only the first call has an effect.
@@ -71,55 +105,87 @@ static void settle(struct scheduler *scheduler, struct job *job, const enum job_
     }
 }
 
-// Steps the job, or closes it if nobody watches. The lock is held on entry and on return.
-static void take_turn(struct worker *worker, struct job *job) {
+static double thread_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+// Steps the job, or closes it if nobody watches, and returns the seconds that it used. The lock is
+// held on entry and on return.
+static double take_turn(struct worker *worker, struct job *job) {
     struct scheduler *scheduler = worker->scheduler;
     const bool closing = list_empty(&job->watchers);
-    list_remove(&job->turn);
+    // A job is charged its own work alone, and not the time that others kept it from a core.
+    double (*const clock)(void) = job->needs_backend ? monotonic_seconds : thread_seconds;
     job->state = closing ? JOB_CLOSING : JOB_RUNNING;
     job->woken = false;
     worker->step_began = monotonic_seconds();
     pthread_mutex_unlock(&scheduler->lock);
+
+    double seconds = 0;
     if (closing) {
         job->type->close(job);
         pthread_mutex_lock(&scheduler->lock);
     } else {
+        const double began = clock();
         const enum job_turn turn = job->type->step(job);
-        job->seconds += job->type->auxiliary ? 0 : monotonic_seconds() - worker->step_began;
+        seconds = clock() - began;
         pthread_mutex_lock(&scheduler->lock);
+        job->seconds += job->type->auxiliary ? 0 : seconds;
         settle(scheduler, job, turn);
     }
     worker->step_began = 0;
+    return seconds;
 }
 
-static bool long_job_may_run(const struct scheduler *scheduler) {
-    return !list_empty(&scheduler->long_jobs) &&
-           scheduler->long_running < scheduler->config.long_workers;
+// The lanes take turns. NULL if none has both a job and a place.
+static struct lane *next_lane(struct scheduler *scheduler) {
+    for (uint32_t i = 1; i <= LANES; i++) {
+        struct lane *lane = &scheduler->lanes[(scheduler->last_lane + i) % LANES];
+        if (!list_empty(&lane->jobs) && lane->free_places > 0) {
+            return lane;
+        }
+    }
+    return NULL;
+}
+
+static void serve_lane(struct worker *worker, struct lane *lane) {
+    struct scheduler *scheduler = worker->scheduler;
+    struct job *shortest = container_of(lane->jobs.next, struct job, turn), *oldest = shortest;
+    double least = seconds_left(shortest);
+    for (struct list *link = shortest->turn.next; link != &lane->jobs; link = link->next) {
+        struct job *job = container_of(link, struct job, turn);
+        const double left = seconds_left(job);
+        if (left < least) {
+            least = left;
+            shortest = job;
+        }
+        oldest = job->arrival < oldest->arrival ? job : oldest;
+    }
+    struct job *chosen = lane->owed_seconds > MIN_OWED_SECONDS ? oldest : shortest;
+    const double share = chosen == oldest ? OLDEST_SHARE - 1 : OLDEST_SHARE;
+    scheduler->last_lane = (uint32_t)(lane - scheduler->lanes);
+    lane->free_places--;
+    list_remove(&chosen->turn);
+    if (next_lane(scheduler) != NULL) {
+        pthread_cond_signal(&scheduler->work_waits);
+    }
+    const double seconds = take_turn(worker, chosen);
+    lane->owed_seconds = fmax(lane->owed_seconds + share * seconds, 0);
+    lane->free_places++;
 }
 
 static void *run_worker(void *argument) {
     struct worker *worker = argument;
     struct scheduler *scheduler = worker->scheduler;
     pthread_mutex_lock(&scheduler->lock);
-    for (;;) {
-        const bool short_waits = !list_empty(&scheduler->short_jobs);
-        const bool long_waits = long_job_may_run(scheduler);
-        if (!short_waits && !long_waits) {
-            if (scheduler->stopping) {
-                break;
-            }
+    for (struct lane *lane; (lane = next_lane(scheduler)) != NULL || !scheduler->stopping;) {
+        if (lane != NULL) {
+            serve_lane(worker, lane);
+        } else {
             pthread_cond_wait(&scheduler->work_waits, &scheduler->lock);
-            continue;
         }
-        if (short_waits && long_waits) {
-            pthread_cond_signal(&scheduler->work_waits);
-        }
-        const bool is_long = long_waits && (!short_waits || scheduler->long_goes_next);
-        const struct list *queue = is_long ? &scheduler->long_jobs : &scheduler->short_jobs;
-        scheduler->long_goes_next = !is_long;
-        scheduler->long_running += is_long;
-        take_turn(worker, container_of(queue->next, struct job, turn));
-        scheduler->long_running -= is_long;
     }
     pthread_mutex_unlock(&scheduler->lock);
     return NULL;
@@ -142,8 +208,11 @@ struct scheduler *scheduler_open(const struct scheduler_config *config) {
     scheduler->stats.capacity = config->capacity;
     scheduler->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     scheduler->work_waits = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-    list_init(&scheduler->short_jobs);
-    list_init(&scheduler->long_jobs);
+    const uint32_t places[LANES] = {1, config->long_workers, config->workers};
+    for (size_t i = 0; i < LANES; i++) {
+        list_init(&scheduler->lanes[i].jobs);
+        scheduler->lanes[i].free_places = places[i];
+    }
     list_init(&scheduler->admitted);
     for (; scheduler->started < config->workers; scheduler->started++) {
         struct worker *worker = &scheduler->workers[scheduler->started];
@@ -200,6 +269,7 @@ enum admission scheduler_submit(struct scheduler *scheduler, struct job *job,
     } else {
 
         watch(job, watcher);
+        job->arrival = scheduler->arrivals++;
         if (!job->type->auxiliary) {
             list_append(&scheduler->admitted, &job->admitted);
             scheduler->stats.jobs++;
@@ -209,6 +279,14 @@ enum admission scheduler_submit(struct scheduler *scheduler, struct job *job,
     }
     pthread_mutex_unlock(&scheduler->lock);
     return admission;
+}
+
+void scheduler_adopt(struct scheduler *scheduler, struct job *job, struct job_watcher *watcher) {
+    pthread_mutex_lock(&scheduler->lock);
+    watch(job, watcher);
+    scheduler->stats.finished++;
+    end(scheduler, job, false);
+    pthread_mutex_unlock(&scheduler->lock);
 }
 
 void scheduler_leave(struct scheduler *scheduler, struct job_watcher *watcher) {

@@ -30,13 +30,17 @@ struct job_type {
 // Embed it in a struct of your own.
 struct job {
     const struct job_type *type;
-    const char *key;     // jobs with the same key give the same result; NULL if it is never shared
-    _Atomic double done; // from 0 to 1: steps write it and watchers read it
+    const char *key; // jobs with the same key give the same result; NULL if it is never shared
+    // Steps write these.
+    _Atomic double done; // from 0 to 1, for watchers too
+    double estimate;     // of the whole job in seconds, or 0 if it is short or unknown
+    bool needs_backend;  // for its next step, which then has the back end to itself
 
     // The scheduler's own.
     enum { JOB_UNKNOWN, JOB_QUEUED, JOB_RUNNING, JOB_PAUSED, JOB_ENDED, JOB_CLOSING } state;
     bool woken;
-    double seconds;
+    double seconds; // of its own work
+    uint64_t arrival;
     struct list turn, admitted, watchers;
 };
 
@@ -52,7 +56,7 @@ struct job_watcher {
 
 struct scheduler_config {
     uint32_t workers;      // at least 1
-    uint32_t long_workers; // how many may step long jobs at once, at least 1
+    uint32_t long_workers; // how many may step long jobs on the host at once, at least 1
     uint32_t capacity;     // of jobs that have not ended
     double timeout_seconds;
 };
@@ -80,6 +84,10 @@ void scheduler_close(struct scheduler *scheduler);
 
 enum admission scheduler_submit(struct scheduler *scheduler, struct job *job,
                                 struct job_watcher *watcher);
+
+// For a job that the caller has stepped to its end: it takes no place in the queue, the watcher
+// hears at once that it has finished, and it is closed like any other.
+void scheduler_adopt(struct scheduler *scheduler, struct job *job, struct job_watcher *watcher);
 
 // Once it returns, `hear` is not called and the job may be gone. Harmless if not watching.
 void scheduler_leave(struct scheduler *scheduler, struct job_watcher *watcher);

@@ -70,6 +70,7 @@ static enum job_turn step_producer(struct job *job) {
         !(piece->is_last || state == PIECE_FULL || (state == PIECE_DUE && take_slot(stream)))) {
         return turn;
     }
+    stream->base.is_quick = false;
     // Most lists are one piece, and need no second job.
     if (index == 0 || stream->type->render == NULL) {
         const bool rendered = render_next(stream) == JOB_CONTINUES;

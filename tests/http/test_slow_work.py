@@ -49,6 +49,38 @@ def test_slow_work_blocks_nobody_and_ends_with_its_client():
         await_status(daemon, "queue", "running", 0)
 
 
+def test_what_takes_microseconds_needs_no_place_in_the_queue():
+    with faulty(ENDLESS_SIEVE, "--max-jobs=1") as daemon, ask(daemon, sieved()):
+        await_status(daemon, "queue", "jobs", 1)
+        assert daemon.get("/primes/0/30").json()["count"] == "10"
+        assert daemon.get("/primes/2^63/2^64-1?limit=1&format=text").text == f"{2**63 + 29}\n"
+        assert daemon.get("/gaps/0/30?format=text").text == "2 1\n3 2\n7 4\n23 6\n"
+        assert daemon.get("/random/8/12?format=text").text == "11\n"
+        assert events_of(daemon.get("/primes/0/30", EVENTS))[-1][1]["count"] == "10"
+        rows = {"isprime": "true", "nth": "17", "pi": "4", "next": "11", "prev": "5", "factor": "7"}
+        for route, answer in rows.items():
+            assert daemon.post(f"/{route}?format=text", b"7").text == f"{answer}\n"
+        assert problem_of(daemon.post("/isprime", b"7\n" * 10000)) == (503, "busy")
+
+
+def test_the_timeout_charges_no_job_for_waiting():
+    """Each takes a third of the limit, and the last ends long after it."""
+    paths = [sieved(10**6 + n) for n in range(1, 7)]
+    faults = "open_scan:slow:seconds=0.5"
+    with faulty(faults, "--timeout=1.5") as daemon, ThreadPoolExecutor(6) as pool:
+        counts = [reply.json().get("count") for reply in pool.map(daemon.get, paths)]
+        assert counts == ["78498"] * 2 + ["78499"] * 4
+
+
+def test_a_short_list_that_comes_slowly_needs_no_stream(tmp_path):
+    with faulty(f"open_scan:slow:seconds=0.3:while={tmp_path}/gate", "--max-streams=1") as daemon:
+        with ask(daemon, "/primes/0/1e10"):
+            await_status(daemon, "http", "streams", 1)
+            (tmp_path / "gate").touch()
+            assert daemon.get("/primes/0/1e8?tuplet=6").json()["count"] == "82"
+        await_status(daemon, "http", "streams", 0)
+
+
 def test_equal_queries_are_computed_once_for_all_formats(tmp_path):
     with faulty(held_sieve(tmp_path / "gate")) as daemon:
         path = sieved()
@@ -69,15 +101,15 @@ def test_a_list_that_was_delivered_never_counts_as_cancelled():
 
     def ask_often(_):
         with daemon.connect() as connection:
-            connection.sendall(request_bytes("/primes/10/20") * 399)
-            connection.sendall(request_bytes("/primes/10/20", "Connection: close"))
-            return read_to_end(connection).count(b'"count":"4"')
+            connection.sendall(request_bytes("/primes/1e12/1e12+1e4") * 99)
+            connection.sendall(request_bytes("/primes/1e12/1e12+1e4", "Connection: close"))
+            return read_to_end(connection).count(b'"count":"335"')
 
     one_core = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))]
     with Daemon("--backend=cpu", wrapper=one_core) as daemon, ThreadPoolExecutor(8) as pool:
-        assert sum(pool.map(ask_often, range(8))) == 3200
+        assert sum(pool.map(ask_often, range(8))) == 800
         queue = daemon.status()["queue"]
-        assert (queue["finished"], queue["cancelled"]) == (3200, 0)
+        assert (queue["finished"], queue["cancelled"]) == (800, 0)
 
 
 def test_progress_rises_until_the_result():

@@ -29,7 +29,7 @@ static double plan(struct solver *solver) {
     struct independent_rows *state = solver->state;
     const double seconds = (double)solver->batch->count * row_seconds(query);
     state->on_host = seconds < STEP_SECONDS / 4 || solver->strategies == BY_TEST;
-    return seconds;
+    return state->on_host ? seconds : seconds / solver->engine->config.backend_cores;
 }
 
 static uint64_t host_value(const enum query_kind kind, const uint64_t n) {

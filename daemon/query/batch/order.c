@@ -16,18 +16,23 @@ enum {
 
 static const double SECONDS_A_LISTED_PRIME = 2e-9;
 
-struct query row_query(const struct batch *batch, const uint64_t n) {
+// It also turns a key back into its n.
+static uint64_t key_of(const struct batch *batch, const uint64_t n) {
+    return query_has(&batch->query, OPTION_BEFORE) ? ~n : n;
+}
+
+struct query row_query(const struct batch *batch, const uint64_t key) {
     struct query query = batch->query;
-    query.n = n;
+    query.n = key_of(batch, key);
     return query;
 }
 
-struct query run_query(const struct batch *batch, const uint64_t first_n, const uint64_t start,
-                       const uint64_t last_n) {
-    struct query query = {.kind = QUERY_PRIMES, .lo = add_saturating(start, 1), .hi = last_n};
+struct query run_query(const struct batch *batch, const uint64_t first_key, const uint64_t start,
+                       const uint64_t last_key) {
+    struct query query = {.kind = QUERY_PRIMES, .lo = add_saturating(start, 1), .hi = last_key};
     if (batch->query.kind == QUERY_NTH) {
         query.hi = UINT64_MAX;
-        query_set(&query, OPTION_LIMIT, last_n - first_n);
+        query_set(&query, OPTION_LIMIT, last_key - first_key);
     }
     return query;
 }
@@ -44,10 +49,11 @@ static enum step gather(struct row_order *order, struct solver *solver, const st
     }
     const size_t end = min_u64(batch->count, order->position + GATHERED_ROWS_A_STEP);
     for (size_t row = order->position; row < end; row++) {
-        const struct query query = row_query(batch, batch->inputs[row]);
+        const uint64_t key = key_of(batch, batch->inputs[row]);
+        const struct query query = row_query(batch, key);
         struct problem refusal;
         if (query_check_numbers(&query, &refusal)) {
-            order->rows[order->count++] = (struct ordered_row){query.n, (uint32_t)row, false};
+            order->rows[order->count++] = (struct ordered_row){key, (uint32_t)row, false};
         } else {
             batch->problems[row] = (uint8_t)refusal.code;
         }
@@ -62,13 +68,13 @@ static enum step sort(struct row_order *order) {
     struct ordered_row *rows = order->rows;
     size_t places[256 + 1] = {0};
     for (size_t i = 0; i < order->count; i++) {
-        places[(rows[i].n >> shift & 255) + 1]++;
+        places[(rows[i].key >> shift & 255) + 1]++;
     }
     for (size_t byte = 1; byte < 256; byte++) {
         places[byte] += places[byte - 1];
     }
     for (size_t i = 0; i < order->count; i++) {
-        order->spare[places[rows[i].n >> shift & 255]++] = rows[i];
+        order->spare[places[rows[i].key >> shift & 255]++] = rows[i];
     }
     order->rows = order->spare;
     order->spare = rows;
@@ -77,12 +83,16 @@ static enum step sort(struct row_order *order) {
 
 static bool may_share_work(const struct query *query) {
     return !query_has(query, OPTION_MOD) && query->options[OPTION_METHOD] == METHOD_CHEAPEST &&
-           !query->options[OPTION_VERIFY] && !query_has(query, OPTION_BEFORE);
+           !query->options[OPTION_VERIFY];
 }
 
-static uint64_t position_of(const struct batch *batch, const uint64_t n) {
+static uint64_t position_of(const struct batch *batch, const uint64_t key) {
     const struct query *query = &batch->query;
-    return query->kind == QUERY_PI ? n : estimate_position(counting_origin(query), (int64_t)n);
+    const int64_t primes = (int64_t)key_of(batch, key);
+    return query->kind == QUERY_PI
+               ? key
+               : estimate_position(counting_origin(query),
+                                   query_has(query, OPTION_BEFORE) ? -primes : primes);
 }
 
 static double scan_seconds(const struct solver *solver, const uint64_t lo, const uint64_t hi,
@@ -91,14 +101,17 @@ static double scan_seconds(const struct solver *solver, const uint64_t lo, const
     return plan_scan(solver, &range, strategies).seconds;
 }
 
-// Compares listing on to the row with asking for it afresh, the row before being an anchor by then.
+// Compares listing on to the row with asking for it afresh, the row before being an anchor by then
+// unless the count has an origin of its own.
 // `seconds` comes in as the cost without that anchor.
 static bool joins_run(const struct solver *solver, const struct batch *batch,
-                      const uint64_t n_before, const uint64_t n, double *seconds) {
-    const uint64_t from = position_of(batch, n_before);
-    const uint64_t to = max_u64(from, position_of(batch, n));
+                      const uint64_t key_before, const uint64_t key, double *seconds) {
+    const uint64_t from = position_of(batch, key_before);
+    const uint64_t to = max_u64(from, position_of(batch, key));
     const double scans = batch->query.kind == QUERY_NTH ? 2 : 1;
-    *seconds = fmin(*seconds, scans * scan_seconds(solver, from, to, SCAN_COUNT, ANY_STRATEGY));
+    if (counts_from_start(&batch->query)) {
+        *seconds = fmin(*seconds, scans * scan_seconds(solver, from, to, SCAN_COUNT, ANY_STRATEGY));
+    }
     const double listing = scan_seconds(solver, from, to, SCAN_LIST, BY_SIEVE) -
                            scan_seconds(solver, to, to, SCAN_LIST, BY_SIEVE) +
                            (double)(to - from) / mean_gap(to) * SECONDS_A_LISTED_PRIME;
@@ -107,8 +120,8 @@ static bool joins_run(const struct solver *solver, const struct batch *batch,
 
 static bool add_run_estimate(struct row_order *order, struct solver *solver,
                              const struct batch *batch) {
-    const uint64_t first = order->rows[order->run_start].n;
-    const uint64_t last = order->rows[max_u64(order->position, 1) - 1].n;
+    const uint64_t first = order->rows[order->run_start].key;
+    const uint64_t last = order->rows[max_u64(order->position, 1) - 1].key;
     order->run_start = order->position;
     if (last <= first) {
         return true;
@@ -122,16 +135,16 @@ static bool add_run_estimate(struct row_order *order, struct solver *solver,
 
 static bool cut_at_row(struct row_order *order, struct solver *solver, const struct batch *batch) {
     struct ordered_row *row = &order->rows[order->position];
-    const struct query query = row_query(batch, row->n);
+    const struct query query = row_query(batch, row->key);
     double seconds = LOOKUP_SECONDS;
     if (!lookup_suffices(solver, &query)) {
         const bool may_join = order->position != 0 && may_share_work(&query);
-        row->joins = may_join && row->n - row[-1].n <= ALWAYS_JOINED_GAP;
+        row->joins = may_join && row->key - row[-1].key <= ALWAYS_JOINED_GAP;
         if (!row->joins && !query_estimate(solver->engine, &query, &seconds)) {
             return false;
         }
         row->joins =
-            row->joins || (may_join && joins_run(solver, batch, row[-1].n, row->n, &seconds));
+            row->joins || (may_join && joins_run(solver, batch, row[-1].key, row->key, &seconds));
     }
     if (row->joins) {
         return true;

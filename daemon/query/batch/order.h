@@ -1,5 +1,5 @@
-// Puts a batch's rows in ascending order and cuts them into runs. The first row of a run is
-// answered as a query of its own; the rest are read off one list of the primes that follow it.
+// Puts a batch's rows in the order of their answers and cuts them into runs. The first row of a run
+// is answered as a query of its own; the rest are read off one list of the primes that follow it.
 #pragma once
 
 #include "daemon/query/batch/batch.h"
@@ -8,7 +8,7 @@
 #define LOOKUP_SECONDS 5e-6
 
 struct ordered_row {
-    uint64_t n;
+    uint64_t key;   // rises with the answer: n, or its complement where nth counts downwards
     uint32_t index; // in the batch
     bool joins;     // continues the run of the row before
 };
@@ -29,8 +29,8 @@ struct row_order {
 enum step row_order_step(struct row_order *order, struct solver *solver, const struct batch *batch);
 void row_order_release(struct row_order *order);
 
-struct query row_query(const struct batch *batch, uint64_t n);
+struct query row_query(const struct batch *batch, uint64_t key);
 
-// The list that answers a run, whose first row ended on `start` and whose last asks for `last_n`.
-struct query run_query(const struct batch *batch, uint64_t first_n, uint64_t start,
-                       uint64_t last_n);
+// The list that answers a run, whose first row ended on `start` and whose last has `last_key`.
+struct query run_query(const struct batch *batch, uint64_t first_key, uint64_t start,
+                       uint64_t last_key);

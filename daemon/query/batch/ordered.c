@@ -1,5 +1,5 @@
-// Batches of nth and pi, and any batch with options. Rows are answered in ascending order, run by
-// run, so a table of consecutive terms counts once and sieves once.
+// Batches of nth and pi, and any batch with options. Rows are answered in the order of their
+// answers, run by run, so a table of consecutive terms counts once and sieves once.
 #include <math.h>
 
 #include "daemon/query/batch/order.h"
@@ -72,10 +72,10 @@ static enum step start_run(struct ordered_rows *state, struct solver *solver) {
     const enum problem_code problem = state->child.problem.code;
     const uint64_t value = (uint64_t)state->child.answer.value;
     const struct ordered_row *rows = state->order.rows;
-    const uint64_t n = rows[state->next].n;
+    const uint64_t key = rows[state->next].key;
     do {
         settle_row(state, problem, value);
-    } while (state->next < state->order.count && rows[state->next].n == n);
+    } while (state->next < state->order.count && rows[state->next].key == key);
 
     state->run_end = state->next;
     while (problem == PROBLEM_NONE && state->run_end < state->order.count &&
@@ -95,8 +95,8 @@ static enum step start_run(struct ordered_rows *state, struct solver *solver) {
     }
     const bool is_pi = state->batch->query.kind == QUERY_PI;
     const struct query list =
-        run_query(state->batch, n, is_pi ? n : value, rows[state->run_end - 1].n);
-    state->primes_before_block = is_pi ? value : n;
+        run_query(state->batch, key, is_pi ? key : value, rows[state->run_end - 1].key);
+    state->primes_before_block = is_pi ? value : key;
     state->block.count = 0;
     state->listing = true;
     open_child(state, solver, &list);
@@ -105,7 +105,7 @@ static enum step start_run(struct ordered_rows *state, struct solver *solver) {
 
 static enum step answer_alone(struct ordered_rows *state, struct solver *solver) {
     if (!state->has_child) {
-        const struct query query = row_query(state->batch, state->order.rows[state->next].n);
+        const struct query query = row_query(state->batch, state->order.rows[state->next].key);
         open_child(state, solver, &query);
     }
     const enum step answered = step_child(state, solver, NULL);
@@ -127,17 +127,17 @@ static size_t count_through(const struct list_block *block, const uint64_t x) {
 
 static enum step answer_from_list(struct ordered_rows *state, struct solver *solver) {
     const struct list_block *block = &state->block;
-    const uint64_t n = state->order.rows[state->next].n;
+    const uint64_t key = state->order.rows[state->next].key;
     const uint64_t before = state->primes_before_block;
     if (state->batch->query.kind == QUERY_PI) {
-        const size_t through = count_through(block, n);
+        const size_t through = count_through(block, key);
         if (through < block->count || !state->listing) {
             settle_row(state, PROBLEM_NONE, before + through);
-            return solver_check_count(solver, 0, n, before + through);
+            return solver_check_count(solver, 0, key, before + through);
         }
-    } else if (n - before <= block->count) {
-        settle_row(state, PROBLEM_NONE, block->numbers[n - before - 1]);
-        return answer_with_prime(solver, block->numbers[n - before - 1]);
+    } else if (key - before <= block->count) {
+        settle_row(state, PROBLEM_NONE, block->numbers[key - before - 1]);
+        return answer_with_prime(solver, block->numbers[key - before - 1]);
     } else if (!state->listing) {
         settle_row(state, PROBLEM_NO_SUCH_PRIME, 0);
         return STEP_DONE;

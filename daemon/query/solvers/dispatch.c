@@ -82,7 +82,7 @@ bool solver_step(struct solver *solver, struct list_block *block) {
 }
 
 bool solver_answer_now(struct solver *solver) {
-    enum { MAX_STEPS = 16 };
+
     solver->handoff_seconds = QUICK_SECONDS;
     const enum step begun = begin(solver);
     const bool is_quick = solver->planned_seconds <= QUICK_SECONDS;
@@ -97,7 +97,7 @@ bool solver_answer_now(struct solver *solver) {
         return solver->is_over;
     }
     solver->may_use_backend = false;
-    for (uint32_t steps = 0; steps < MAX_STEPS && solver_step(solver, NULL); steps++) {
+    for (uint32_t steps = 0; steps < MAX_QUICK_STEPS && solver_step(solver, NULL); steps++) {
     }
     solver->may_use_backend = true;
     return solver->is_over;

@@ -10,6 +10,7 @@
 
 // What an event loop may spend on one query, which is about what handing it to a job would cost.
 #define QUICK_SECONDS 250e-6
+enum { MAX_QUICK_STEPS = 16 };
 
 // Allocates nothing. The query's options have been checked.
 void solver_open(struct solver *solver, struct engine *engine, const struct query *query);

@@ -86,7 +86,7 @@ static enum step step(struct solver *solver) {
     }
     if (scanned == STEP_DONE) {
         // Stretches overlap by less than a tuplet, so one that straddles them is listed once.
-        prepare_stretch(state, solver, query, reached + 1 - span);
+        solver->planned_seconds += prepare_stretch(state, solver, query, reached + 1 - span);
     }
     return STEP_MORE;
 }

@@ -13,7 +13,7 @@ TestSuite(scheduler, .timeout = 60);
 
 struct fake {
     struct job job;
-    uint32_t key, length, step_microseconds; // a length of 0 never finishes
+    uint32_t key, length, step_microseconds, finished_at; // a length of 0 never finishes
     _Atomic bool pauses, blocks;
     _Atomic uint32_t steps, closes;
 };
@@ -23,12 +23,16 @@ struct listener {
     _Atomic uint32_t heard[JOB_HAS_TIMED_OUT + 1];
 };
 
+static _Atomic uint32_t all_steps;
+
 static enum job_turn step(struct job *job) {
     struct fake *fake = container_of(job, struct fake, job);
     const bool pauses = fake->pauses;
     const uint32_t steps = ++fake->steps;
     WAIT_UNTIL(!fake->blocks)
     usleep(fake->step_microseconds);
+    fake->finished_at = ++all_steps;
+    job->done = fake->length == 0 ? 0 : (double)steps / fake->length;
     return steps == fake->length ? JOB_FINISHES : pauses ? JOB_PAUSES : JOB_CONTINUES;
 }
 
@@ -44,7 +48,7 @@ static const struct job_type PLAIN = {.step = step, .close = close_fake};
 static const struct job_type SHARED = {.step = step, .close = close_fake};
 static const struct job_type AUXILIARY = {.step = step, .close = close_fake, .auxiliary = true};
 
-enum { FAKES = 8 };
+enum { FAKES = 204 };
 static struct scheduler *scheduler;
 static struct fake fakes[FAKES];
 static struct listener listeners[FAKES];
@@ -59,6 +63,19 @@ static enum admission submit(const size_t index, const struct job_type *type) {
     fakes[index].job.key = type != &SHARED ? NULL : fakes[index].key ? "other" : "usual";
     listeners[index].watcher.hear = hear;
     return scheduler_submit(scheduler, &fakes[index].job, &listeners[index].watcher);
+}
+
+// A job on the back end, of so many steps of a millisecond.
+static void submit_steps(const size_t index, const uint32_t length) {
+    fakes[index].length = length;
+    fakes[index].step_microseconds = 1000;
+    fakes[index].job.estimate = length * 0.01; // on the safe side, for a busy machine
+    fakes[index].job.needs_backend = true;
+    cr_assert_eq(submit(index, &PLAIN), ADMISSION_QUEUED);
+}
+
+static bool has_finished(const size_t index) {
+    return listeners[index].heard[JOB_HAS_FINISHED] == 1;
 }
 
 static void leave(const size_t index) {
@@ -91,34 +108,78 @@ Test(scheduler, a_job_finishes_and_closes_only_when_its_watcher_leaves) {
     cr_assert(fakes[0].steps == 5 && fakes[0].closes == 1);
 }
 
-Test(scheduler, endless_jobs_share_one_worker_and_a_short_one_passes_them) {
-    start(1, FAKES, 100);
-    for (size_t i = 0; i < 3; i++) {
-        fakes[i].step_microseconds = 10000;
-        submit(i, &PLAIN);
+// Turns are counted, not seconds.
+Test(scheduler, a_short_job_passes_two_hundred_long_ones) {
+    start(6, FAKES, 100);
+    for (size_t i = 0; i < 200; i++) {
+        submit_steps(i, 100000);
     }
-    WAIT_UNTIL(fakes[0].steps > 7 && fakes[1].steps > 7 && fakes[2].steps > 7)
-    fakes[3].length = 3;
-    submit(3, &PLAIN);
-    WAIT_UNTIL(listeners[3].heard[JOB_HAS_FINISHED] == 1)
-    cr_assert_eq(stats().jobs, 3);
+    WAIT_UNTIL(all_steps > 100)
+    fakes[200].blocks = true;
+    submit_steps(200, 150);
+    WAIT_UNTIL(fakes[200].steps == 1)
+    const uint32_t before = all_steps;
+    fakes[200].blocks = false;
+    WAIT_UNTIL(has_finished(200))
+    cr_assert_lt(fakes[200].finished_at - before, 3 * 150);
+    cr_assert_eq(fakes[199].steps, 0);
+    finish();
+}
+
+Test(scheduler, equal_jobs_end_one_after_another_and_are_charged_their_own_steps) {
+    enum { JOBS = 40, STEPS = 25 };
+    start(6, FAKES, 0.5); // half of what all take together
+    for (size_t i = 0; i < JOBS; i++) {
+        submit_steps(i, STEPS);
+    }
+    WAIT_UNTIL(stats().jobs == 0)
+    uint32_t early = 0;
+    for (size_t i = 0; i < JOBS; i++) {
+        cr_assert(has_finished(i));
+        early += fakes[i].finished_at <= JOBS * STEPS / 2;
+    }
+    cr_assert_geq(early, JOBS / 2 - 4);
+    finish();
+}
+
+Test(scheduler, a_long_job_ends_while_short_ones_keep_coming) {
+    start(6, FAKES, 100);
+    fakes[0].blocks = true;
+    submit_steps(0, 20);
+    for (size_t i = 1; i < FAKES; i++) {
+        submit_steps(i, 5);
+    }
+    fakes[0].blocks = false;
+    WAIT_UNTIL(has_finished(0))
+    cr_assert_lt(fakes[0].finished_at, FAKES * 5 * 3 / 4);
+    cr_assert_gt(fakes[0].finished_at, 40, "and it did give way");
+    finish();
+}
+
+Test(scheduler, a_job_that_outruns_its_estimate_loses_its_lead) {
+    start(6, FAKES, 100);
+    submit_steps(0, 0);
+    submit_steps(1, 20);
+    WAIT_UNTIL(has_finished(1))
     finish();
 }
 
 Test(scheduler, long_jobs_never_hold_every_worker) {
-    start(2, FAKES, 100);
-    for (size_t i = 0; i < 2; i++) {
-        fakes[i].step_microseconds = 30000;
+    start(3, FAKES, 100);
+    for (size_t i = 0; i < 4; i++) {
+        fakes[i].job.seconds = 1;
+        fakes[i].job.needs_backend = i % 2;
+        fakes[i].blocks = true;
         submit(i, &PLAIN);
     }
-    WAIT_UNTIL(fakes[0].steps > 2 && fakes[1].steps > 2)
-    fakes[0].blocks = fakes[1].blocks = true;
-    WAIT_UNTIL(stats().longest_running_seconds > 0.1)
-    fakes[2].length = 1;
-    submit(2, &PLAIN);
-    WAIT_UNTIL(listeners[2].heard[JOB_HAS_FINISHED] == 1)
-    cr_assert_eq(stats().running, 1);
-    fakes[0].blocks = fakes[1].blocks = false;
+    WAIT_UNTIL(stats().running == 2 && stats().longest_running_seconds > 0.1)
+    fakes[4].length = 1;
+    submit(4, &PLAIN);
+    WAIT_UNTIL(has_finished(4))
+    cr_assert_eq(stats().running, 2);
+    for (size_t i = 0; i < 4; i++) {
+        fakes[i].blocks = false;
+    }
     finish();
 }
 
@@ -175,6 +236,7 @@ Test(scheduler, the_deadline_counts_steps_and_not_pauses) {
     fakes[0].pauses = true;
     fakes[0].length = 2;
     fakes[1].step_microseconds = fakes[2].step_microseconds = 20000;
+    fakes[1].job.needs_backend = true;
     submit(0, &PLAIN);
     submit(1, &PLAIN);
     submit(2, &AUXILIARY);

@@ -66,6 +66,7 @@ Test(batches, of_pi_and_nth_in_any_order_with_repeats_and_clusters) {
         check_rows(rig, QUERY(kind, .options[OPTION_VERIFY] = true), inputs, 4);
     }
     check_rows(rig, QUERY(QUERY_NTH, BEFORE(10000000)), inputs, 100);
+    check_rows(rig, QUERY(QUERY_NTH, BEFORE(1000)), inputs, 100);
     rig_close(rig);
 }
 
@@ -103,6 +104,27 @@ Test(batches, ten_thousand_consecutive_terms_count_once) {
         rig_close(rig);
     }
     primesieve_free(primes);
+}
+
+Test(batches, rows_that_count_downwards_share_one_list) {
+    enum { TERMS = 2000 };
+    static uint64_t inputs[TERMS];
+    const uint64_t origin = 1000000000000;
+    const struct prime_list all = oracle_primes(origin - 1000000, origin - 1);
+    for (size_t i = 0; i < TERMS; i++) {
+        inputs[i] = 1 + i * 7 % TERMS * 10;
+    }
+    struct rig *rig = rig_open();
+    rig_set_costs(rig, ALWAYS, NEVER);
+    const struct batch batch = batch_of(QUERY(QUERY_NTH, BEFORE(origin)), inputs, TERMS);
+    cr_assert_eq(ask_batch(rig, &batch).status, PROBLEM_NONE);
+    for (size_t i = 0; i < TERMS; i++) {
+        require(batch.values[i] == all.primes[all.count - inputs[i]], "row %zu", i);
+    }
+    cr_assert_leq(fake_backend_counts(rig->backend).sieves, 5);
+    free(all.primes);
+    batch_free(&batch);
+    rig_close(rig);
 }
 
 Test(batches, one_that_is_too_dear_is_refused_before_any_counting) {
