@@ -20,6 +20,7 @@ struct fake {
     pthread_mutex_t lock; // over the faults and the counts
     struct faults faults;
     struct fake_counts counts;
+    uint64_t forged_word, forged_bits;
 };
 
 struct fake_task {
@@ -103,21 +104,37 @@ static void flip(const struct fake_task *task, const struct fault *fault) {
     if (task->ranks != NULL) {
         task->ranks[fault->item % (task->pages + 1)] ^= mask;
     } else if (task->formula != NULL) {
-        const uint64_t change = (task->formula->pi ^ mask) - task->formula->pi;
-        task->formula->pi += change;
-        task->formula->d += fault->item == 1 ? change : 0;
+        task->formula->d =
+            fault->add != 0 ? task->formula->d + fault->add : task->formula->d ^ mask;
+        formula_set_pi(task->formula);
     } else if (scan == NULL && numbers->goal == NUMBERS_FACTOR) {
         numbers->factors[fault->item % numbers->count].primes[0] ^= (uint32_t)mask;
     } else if (scan == NULL) {
         numbers->values[fault->item % numbers->count] ^= mask;
-    } else if (task->goal == SCAN_LIST) {
+    } else if (task->goal == SCAN_LIST && fault->add == 0) {
         scan->list[fault->item % scan->listed] ^= mask;
     } else if (task->goal == SCAN_GAPS) {
         scan->gap_starts[fault->item % GAP_SLOTS] ^= mask;
     } else if (task->goal == SCAN_SUM) {
         scan->sum ^= mask;
     } else {
-        scan->count ^= mask;
+        scan->count = fault->add != 0 ? scan->count + fault->add : scan->count ^ mask;
+    }
+}
+
+static void forge(const struct fake_task *task, const struct fault *fault) {
+    struct fake *fake = task->fake;
+    uint64_t words[PAGE_WORDS];
+    const uint64_t page = fault->item / PAGE_WORDS;
+    if (page >= task->pages ||
+        fake->real->ops->read_pages(fake->real, page, 1, words) != BACKEND_OK) {
+        abort();
+    }
+    const uint64_t word = words[fault->item % PAGE_WORDS];
+    fake->forged_word = fault->item;
+    fake->forged_bits = flipped_bits(fault);
+    for (uint64_t later = page + 1; later <= task->pages; later++) {
+        task->ranks[later] += (uint64_t)popcount64(word ^ fake->forged_bits) - popcount64(word);
     }
 }
 
@@ -143,6 +160,10 @@ static enum backend_status step_task(struct backend_task *opaque) {
     struct fault fault = {0};
     if (delivers && meets(task->fake, task->point, 1 << FAULT_FLIP, &fault)) {
         flip(task, &fault);
+    }
+    if (delivers && task->ranks != NULL &&
+        meets(task->fake, AT_OPEN_RESIDENT, 1 << FAULT_FORGE, &fault)) {
+        forge(task, &fault);
     }
     return leave(task->fake, status);
 }
@@ -214,6 +235,9 @@ static enum backend_status open_formula(struct backend *backend, const struct fo
                                         struct formula_result *result, struct backend_task **task) {
     struct fake *fake = (struct fake *)backend;
     struct fake_task model = {.formula = result};
+    if (spec->second_opinion) {
+        fake->counts.second_opinion_x = spec->x;
+    }
     enum backend_status status =
         begin_open(fake, AT_OPEN_FORMULA,
                    spec->second_opinion ? &fake->counts.second_opinions : &fake->counts.formulas);
@@ -241,6 +265,9 @@ static enum backend_status read_pages(struct backend *backend, const uint64_t fi
     enum backend_status status = obstruct(fake, AT_READ_PAGES);
     if (status == BACKEND_OK) {
         status = fake->real->ops->read_pages(fake->real, first, count, words);
+    }
+    if (status == BACKEND_OK && fake->forged_word - first * PAGE_WORDS < count * PAGE_WORDS) {
+        words[fake->forged_word - first * PAGE_WORDS] ^= fake->forged_bits;
     }
     struct fault fault = {0};
     if (status == BACKEND_OK && meets(fake, AT_READ_PAGES, 1 << FAULT_FLIP, &fault)) {
@@ -321,4 +348,8 @@ struct fake_counts fake_backend_counts(struct backend *backend) {
     const struct fake_counts counts = fake->counts;
     pthread_mutex_unlock(&fake->lock);
     return counts;
+}
+
+void fake_backend_clear_counts(struct backend *backend) {
+    ((struct fake *)backend)->counts = (struct fake_counts){0};
 }

@@ -10,10 +10,13 @@
 //           stall   the call sleeps for `seconds` first
 //           slow    at an open_ point: the task idles for `seconds`, in short steps, with progress
 //           flip    flips bit `bit` of item `item` in what a step or read_pages delivers; a
-//                   formula's item 1 is a wrong term, with a total to match
+//                   formula's is term D, and the total follows
+//           forge   at open_resident: the sieve itself gets bit `bit` of word `item` wrong, so the
+//                   ranks agree with it
 //   KEY     skip=N   spares the first N calls     times=N  strikes only N times
 //           while=PATH  strikes only while that file exists
 //           seconds=S, bit=B, item=I, also=N (flips the N bits above too)
+//           add=N  is added to term D, or to a count, in place of a flip
 //
 // Example: open_scan:slow:seconds=5,formula_step:lost:skip=3
 #pragma once
@@ -38,6 +41,8 @@ void fake_backend_pose(struct backend *backend, struct fake_pose pose);
 struct fake_counts {
     uint64_t builds, sieves, resident_scans, formulas, second_opinions, numbers; // tasks opened
     uint64_t page_reads, open_tasks, faults;
+    uint64_t second_opinion_x; // of the last one
 };
 
 struct fake_counts fake_backend_counts(struct backend *backend);
+void fake_backend_clear_counts(struct backend *backend);

@@ -9,8 +9,8 @@ static const char *const point_names[FAULT_POINTS] = {
     "open_resident", "resident_step", "read_pages",   "open_scan",   "scan_step",
     "open_formula",  "formula_step",  "open_numbers", "numbers_step"};
 
-static const char *const action_names[FAULT_ACTIONS] = {"fail",  "no_memory", "lost",
-                                                        "stall", "slow",      "flip"};
+static const char *const action_names[FAULT_ACTIONS] = {"fail", "no_memory", "lost", "stall",
+                                                        "slow", "flip",      "forge"};
 
 // `count` if the name is not among them.
 static uint32_t index_of(const char *name, const char *const *names, const uint32_t count) {
@@ -22,10 +22,10 @@ static uint32_t index_of(const char *name, const char *const *names, const uint3
 }
 
 static bool parse_setting(char *value, struct fault *fault) {
-    enum { KEYS = 5 };
-    static const char *const keys[KEYS] = {"skip", "times", "bit", "item", "also"};
-    uint64_t *const fields[] = {&fault->skip, &fault->times, &fault->bit, &fault->item,
-                                &fault->also};
+    enum { KEYS = 6 };
+    static const char *const keys[KEYS] = {"skip", "times", "bit", "item", "also", "add"};
+    uint64_t *const fields[] = {&fault->skip, &fault->times, &fault->bit,
+                                &fault->item, &fault->also,  &fault->add};
     const char *key = strsep(&value, "=");
     const uint32_t index = index_of(key, keys, KEYS);
     char *end = NULL;

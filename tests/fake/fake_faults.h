@@ -23,6 +23,7 @@ enum fault_action {
     FAULT_STALL,
     FAULT_SLOW,
     FAULT_FLIP,
+    FAULT_FORGE,
     FAULT_ACTIONS,
 };
 
@@ -31,7 +32,7 @@ enum { MAX_FAULTS = 8, FAULT_PATH_SIZE = 256 };
 struct fault {
     enum fault_point point;
     enum fault_action action;
-    uint64_t skip, times, bit, item, also;
+    uint64_t skip, times, bit, item, also, add;
     double seconds;
     char path[FAULT_PATH_SIZE];
 };

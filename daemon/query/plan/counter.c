@@ -13,6 +13,7 @@ static const double LEGENDRE_SECONDS = 50e-6;
 
 // A check by a wholly different method is worth this long, even where a weaker one is quicker.
 static const double AFFORDABLE_CHECK_SECONDS = 1;
+enum { MAX_SHORTFALL = 100000000 };
 
 static void add_summand(struct count_plan *plan, const struct summand summand) {
     plan->summands[plan->summand_count++] = summand;
@@ -134,12 +135,42 @@ static struct count_plan by_recut_sieve(const struct solver *solver,
     return plan;
 }
 
+static bool runs_formula_at(const struct count_plan *plan, const uint64_t x) {
+    bool found = false;
+    for (uint32_t i = 0; i < plan->summand_count; i++) {
+        found |=
+            plan->summands[i].kind == SUMMAND_FORMULA && plan->summands[i].plan.selection.hi == x;
+    }
+    return found;
+}
+
+// The formula with other parameters. Where the first count ran it at the same x, it stops short and
+// a scan does the rest, so that the two runs have no leaf in common.
+static struct count_plan by_second_formula(const struct solver *solver,
+                                           const struct scan_spec *selection,
+                                           const struct count_plan *first) {
+    struct count_plan plan = plan_count(solver, selection, BY_SECOND_FORMULA);
+    for (uint32_t i = plan.summand_count; i-- > 0;) {
+        struct summand *formula = &plan.summands[i];
+        const uint64_t x = formula->plan.selection.hi;
+        if (formula->kind == SUMMAND_FORMULA && runs_formula_at(first, x)) {
+            formula->plan.selection.hi -= min_u64(x / 16 + 1, MAX_SHORTFALL);
+            const struct scan_spec rest = {.lo = formula->plan.selection.hi + 1, .hi = x};
+            add_summand(&plan, (struct summand){SUMMAND_SCAN, formula->subtracted,
+                                                plan_scan(solver, &rest, BY_SIEVE | BY_TEST)});
+        }
+    }
+    plan.repeats_formula = true;
+    return plan;
+}
+
 struct count_plan plan_recount(const struct solver *solver, const struct scan_spec *selection,
-                               const uint32_t first_strategies) {
+                               const struct count_plan *first) {
+    const uint32_t first_strategies = first->strategies;
     const uint32_t bitmaps = BY_PAGES | BY_RESIDENT | BY_SIEVE;
     if (first_strategies & BY_FORMULA) {
         const struct count_plan scan = by_scan(solver, selection, BY_SIEVE | BY_TEST);
-        const struct count_plan formula = plan_count(solver, selection, BY_SECOND_FORMULA);
+        const struct count_plan formula = by_second_formula(solver, selection, first);
         return scan.seconds <= fmax(formula.seconds, AFFORDABLE_CHECK_SECONDS) ? scan : formula;
     }
     uint32_t strategies = BY_SECOND_FORMULA;
@@ -172,7 +203,7 @@ static enum step step_formula(struct counter *counter, struct solver *solver,
                               const struct scan_plan *plan, uint64_t *pi) {
     const struct formula_spec spec = {.x = plan->selection.hi,
                                       .second_opinion = plan->strategy == BY_SECOND_FORMULA};
-    const struct formula_result *terms = &counter->formula;
+
     if (spec.x < BACKEND_MIN_FORMULA_X) {
         *pi = legendre_pi((uint32_t)spec.x);
         return STEP_DONE;
@@ -182,10 +213,7 @@ static enum step step_formula(struct counter *counter, struct solver *solver,
     if (step != STEP_DONE) {
         return step;
     }
-    *pi = terms->pi;
-    if (*pi != terms->a - terms->b + terms->c + terms->d + terms->phi0 + terms->sigma) {
-        return solver_fail_check(solver, "the terms of pi(%" PRIu64 ") do not add up", spec.x);
-    }
+    *pi = counter->formula.pi;
     solver_note_anchor(solver, spec.x, *pi);
     return solver_check_count(solver, 0, spec.x, *pi);
 }
@@ -226,12 +254,32 @@ enum step counter_step(struct counter *counter, struct solver *solver) {
                : STEP_DONE;
 }
 
+enum step check_formula(struct solver *solver, const uint32_t index,
+                        struct formula_result *result) {
+    // OEIS A006880.
+    static const struct anchor published[FORMULA_CHECKS] = {
+        {10000000000, 455052511}, {100000000000, 4118054813}, {1000000000000, 37607912018}};
+    const struct formula_spec spec = {.x = published[index].x, .second_opinion = index == 1};
+    const struct task_spec task = {.formula = &spec, .formula_result = result};
+    const enum step step = solver_run_task(solver, &task, 0);
+    if (step == STEP_DONE && result->pi != published[index].pi) {
+        return solver_fail_check(solver,
+                                 "the formula gives pi(%" PRIu64 ") = %" PRIu64 ", not %" PRIu64,
+                                 spec.x, result->pi, published[index].pi);
+    }
+    return step;
+}
+
 enum step recount_step(struct counter *counter, struct solver *solver, const uint64_t expected) {
-    const enum step step = counter_step(counter, solver);
+    enum step step = counter_step(counter, solver);
     if (step == STEP_DONE && counter->total != expected) {
         return solver_fail_check(
             solver, "two counts of [%" PRIu64 ", %" PRIu64 "] gave %" PRIu64 " and %" PRIu64,
             counter->plan.selection.lo, counter->plan.selection.hi, expected, counter->total);
+    }
+    // Two runs of the formula would agree on an error that is the same at every x.
+    if (step == STEP_DONE && counter->plan.repeats_formula) {
+        step = check_formula(solver, 0, &counter->formula);
     }
     solver->answer.verified = step == STEP_DONE;
     return step;

@@ -12,15 +12,16 @@ struct summand {
     struct scan_plan plan; // for the first two kinds, pi(plan.selection.hi)
 };
 
-enum { MAX_SUMMANDS = 2 };
+enum { MAX_SUMMANDS = 4 };
 
 struct count_plan {
     struct scan_spec selection;
     uint64_t known; // what the summands are added to, mod 2^64
     uint32_t summand_count;
     struct summand summands[MAX_SUMMANDS];
-    uint32_t strategies; // all that it uses
-    double seconds;      // infinite if the strategies will not do
+    bool repeats_formula; // as a recount of what the formula gave
+    uint32_t strategies;  // all that it uses
+    double seconds;       // infinite if the strategies will not do
 };
 
 struct counter {
@@ -38,14 +39,18 @@ uint32_t counting_strategies(const struct query *query);
 struct count_plan plan_count(const struct solver *solver, const struct scan_spec *selection,
                              uint32_t strategies);
 
-// A second count that shares as little as it can with one that used `first_strategies`.
+// A second count that shares as little as it can with the first.
 struct count_plan plan_recount(const struct solver *solver, const struct scan_spec *selection,
-                               uint32_t first_strategies);
+                               const struct count_plan *first);
 
 void counter_begin(struct counter *counter, struct solver *solver, const struct count_plan *plan);
 
 // With STEP_DONE, `total` is the count and has passed the bounds.
 enum step counter_step(struct counter *counter, struct solver *solver);
+
+// Runs the formula on the `index`th of some published values, and fails if it misses it.
+enum { FORMULA_CHECKS = 3 };
+enum step check_formula(struct solver *solver, uint32_t index, struct formula_result *result);
 
 // Steps a recount. At its end the answer is verified if it found `expected`, and fails if not.
 enum step recount_step(struct counter *counter, struct solver *solver, uint64_t expected);

@@ -16,7 +16,7 @@ static double plan(struct solver *solver) {
     if (!query->options[OPTION_VERIFY]) {
         return state->first.seconds;
     }
-    state->second = plan_recount(solver, &selection, state->first.strategies);
+    state->second = plan_recount(solver, &selection, &state->first);
     return state->first.seconds + state->second.seconds;
 }
 

@@ -35,7 +35,8 @@ enum nth_stage { NTH_PLANNED, NTH_COUNTING, NTH_VERIFYING };
 struct nth_state {
     enum nth_stage stage;
     bool anchored;
-    uint32_t rounds, first_strategies;
+    uint32_t rounds;
+    struct count_plan first;
     struct round round;
     struct counter counter;
 };
@@ -123,14 +124,14 @@ static double plan(struct solver *solver) {
         consider_anchor(state, solver, query->n);
     }
     // Steps read the cache where they can.
-    state->first_strategies = state->round.plan.strategies;
+    state->first = state->round.plan;
     if (!state->round.counts && state->round.from.at <= resident_last(solver->engine)) {
-        state->first_strategies |= BY_PAGES;
+        state->first.strategies |= BY_PAGES;
     }
     double seconds = state->round.seconds + closing_seconds(&state->round, solver, query);
     if (query->options[OPTION_VERIFY]) {
         const struct scan_spec span = span_to(query, state->round.guess);
-        seconds += plan_recount(solver, &span, state->first_strategies).seconds;
+        seconds += plan_recount(solver, &span, &state->first).seconds;
     }
     return seconds;
 }
@@ -163,7 +164,7 @@ static enum step finish(struct nth_state *state, struct solver *solver, const st
         return STEP_DONE;
     }
     const struct scan_spec span = span_to(query, prime);
-    const struct count_plan recount = plan_recount(solver, &span, state->first_strategies);
+    const struct count_plan recount = plan_recount(solver, &span, &state->first);
     counter_begin(&state->counter, solver, &recount);
     state->stage = NTH_VERIFYING;
     return STEP_MORE;

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "daemon/query/plan/scan.h"
+#include "daemon/query/plan/counter.h"
 #include "daemon/query/resident.h"
 
 enum { PINNED_PAGES_A_STEP = 512, SAMPLED_PAGES = 12 };
@@ -84,8 +84,12 @@ static enum step run_stage(struct solver *solver, struct warmup *warmup) {
         return pin(solver, &warmup->position);
     case WARMUP_COUNTS:
         return check_counts(solver);
-    default:
+    case WARMUP_SAMPLES:
         return check_sample(solver, &warmup->position);
+    default: {
+        const enum step step = check_formula(solver, (uint32_t)warmup->position, &warmup->formula);
+        return step == STEP_DONE && ++warmup->position < FORMULA_CHECKS ? STEP_MORE : step;
+    }
     }
 }
 

@@ -52,6 +52,7 @@ struct rig *rig_open_with(const struct engine_config config) {
     struct rig *rig = rig_open_unstarted(config);
     const struct outcome outcome = rig_start(rig);
     cr_assert_eq(outcome.status, PROBLEM_NONE, "%s", outcome.detail);
+    fake_backend_clear_counts(rig->backend);
     return rig;
 }
 

@@ -120,7 +120,8 @@ Test(engine, anchors_serve_nearby_queries_unless_a_method_is_given) {
     cr_assert_eq(ask_value(rig, QUERY(QUERY_PI, x, .options[OPTION_METHOD] = METHOD_FORMULA)), pi);
     cr_assert_eq(ask_value(rig, QUERY(QUERY_PI, x, .options[OPTION_VERIFY] = true)), pi);
     const struct fake_counts before = fake_backend_counts(rig->backend);
-    cr_assert(before.formulas == 3 && before.second_opinions == 1);
+    cr_assert(before.formulas == 4 && before.second_opinions == 1); // and a published value
+    cr_assert_eq(before.second_opinion_x, x - 100000000);
     cr_assert_eq(ask_value(rig, QUERY(QUERY_PI, 1000000, .options[OPTION_METHOD] = METHOD_SIEVE)),
                  78498);
     cr_assert_eq(fake_backend_counts(rig->backend).sieves, before.sieves + 1);

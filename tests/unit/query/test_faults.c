@@ -67,40 +67,39 @@ Test(faults, a_failed_call_fails_that_query_alone) {
     }
 }
 
-Test(faults, a_flipped_bit_fails_a_check_and_leaves_no_trace) {
+#define VERIFY .options[OPTION_VERIFY] = 1
+#define BY(method) .options[OPTION_METHOD] = METHOD_##method
+
+// Every check of docs/reliability.md that runs with a query, by the words of its failure.
+Test(faults, a_wrong_result_fails_its_check_and_leaves_no_trace) {
     const struct {
-        const char *fault;
+        const char *fault, *check;
         struct query query;
     } cases[] = {
-        {"read_pages:flip:item=500:bit=3", {QUERY_PI, .n = RIG_LIMIT / 2}},
-        {"read_pages:flip", {QUERY_NTH, .n = 100000}},
-        {"scan_step:flip", {QUERY_PI, .n = 1000000, .options[OPTION_METHOD] = METHOD_SIEVE}},
-        {"scan_step:flip:bit=20", {QUERY_COUNT, HIGH}},
-        {"scan_step:flip:bit=20", {QUERY_COUNT, HIGH, TUPLET(2)}},
-        {"scan_step:flip", {QUERY_COUNT, HIGH, .options[OPTION_VERIFY] = true}},
-        {"scan_step:flip", {QUERY_COUNT, HIGH, TUPLET(2), .options[OPTION_VERIFY] = true}},
-        {"scan_step:flip",
-         {QUERY_COUNT, .hi = 300000000, CLASS(4, 1), .options[OPTION_VERIFY] = true}},
-        {"scan_step:flip",
-         {QUERY_NTH, 1000000, .options[OPTION_METHOD] = METHOD_SIEVE,
-          .options[OPTION_VERIFY] = true}},
-        {"scan_step:flip", {QUERY_SUM, HIGH}},
-        {"scan_step:flip:bit=60", {QUERY_SUM, HIGH}},
-        {"scan_step:flip", {QUERY_PRIMES, HIGH}},
-        {"scan_step:flip:item=700", {QUERY_GAPS, HIGH}},
-        {"formula_step:flip", {QUERY_PI, .n = 10000000000}},
-        {"formula_step:flip:item=1:bit=20", {QUERY_PI, .n = 10000000000}},
-        {"formula_step:flip:item=1",
-         {QUERY_PI, 100000000, .options[OPTION_METHOD] = METHOD_FORMULA,
-          .options[OPTION_VERIFY] = true}},
-        {"formula_step:flip:item=1", {QUERY_PI, 1000000000000, .options[OPTION_VERIFY] = true}},
-        {"formula_step:flip:item=1:skip=1",
-         {QUERY_NTH, 10000000000, .options[OPTION_VERIFY] = true}},
-        {"numbers_step:flip", {.kind = QUERY_IS_PRIME}},
-        {"numbers_step:flip:item=9:bit=1", {.kind = QUERY_IS_PRIME}},
-        {"numbers_step:flip:item=9:bit=12", {.kind = QUERY_NEXT}},
-        {"numbers_step:flip:item=10:bit=4", {.kind = QUERY_FACTOR}},
+        {"read_pages:flip:item=500:bit=3", "resident page", {QUERY_PI, .n = RIG_LIMIT / 2}},
+        {"read_pages:flip", "resident page", {QUERY_NTH, .n = 100000}},
+        {"scan_step:flip", "resident ranks", {QUERY_PI, .n = 1000000, BY(SIEVE)}},
+        {"scan_step:flip:bit=20", "cannot hold", {QUERY_COUNT, HIGH}},
+        {"scan_step:flip:bit=20", "more primes than there are", {QUERY_COUNT, HIGH, TUPLET(2)}},
+        {"scan_step:flip", "two counts", {QUERY_COUNT, HIGH, VERIFY}},
+        {"scan_step:flip", "two counts", {QUERY_COUNT, HIGH, TUPLET(2), VERIFY}},
+        {"scan_step:flip", "two counts", {QUERY_COUNT, .hi = 300000000, CLASS(4, 1), VERIFY}},
+        {"scan_step:flip", "two counts", {QUERY_NTH, 1000000, BY(SIEVE), VERIFY}},
+        {"scan_step:flip", "does not fit its count", {QUERY_SUM, HIGH}},
+        {"scan_step:flip:bit=60", "does not fit its count", {QUERY_SUM, HIGH}},
+        {"scan_step:flip", "does not belong", {QUERY_PRIMES, HIGH}},
+        {"scan_step:flip:add=1", "more or fewer numbers", {QUERY_PRIMES, HIGH}},
+        {"scan_step:flip:item=700", "no gap of 1400", {QUERY_GAPS, HIGH}},
+        {"formula_step:flip:bit=20", "cannot hold", {QUERY_PI, .n = 10000000000}},
+        {"formula_step:flip", "two counts", {QUERY_PI, 100000000, BY(FORMULA), VERIFY}},
+        {"formula_step:flip", "two counts", {QUERY_PI, 1000000000000, VERIFY}},
+        {"formula_step:flip:skip=1", "two counts", {QUERY_NTH, 10000000000, VERIFY}},
+        {"numbers_step:flip", "row 1 of a batch", {.kind = QUERY_IS_PRIME}},
+        {"numbers_step:flip:item=9:bit=1", "row 10 of a batch", {.kind = QUERY_IS_PRIME}},
+        {"numbers_step:flip:item=9:bit=12", "row 10 of a batch", {.kind = QUERY_NEXT}},
+        {"numbers_step:flip:item=10:bit=4", "row 11 of a batch", {.kind = QUERY_FACTOR}},
         {"numbers_step:flip:bit=9",
+         "draw 0",
          {QUERY_RANDOM, .hi = UINT64_MAX, .options[OPTION_COUNT] = 1000}},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -111,6 +110,7 @@ Test(faults, a_flipped_bit_fails_a_check_and_leaves_no_trace) {
         rig_set_faults(rig, fault);
         const struct outcome answer = ask_either(rig, cases[i].query);
         cr_assert_eq(answer.status, PROBLEM_BACKEND_FAILED, "case %zu", i);
+        cr_assert_not_null(strstr(answer.detail, cases[i].check), "case %zu: %s", i, answer.detail);
         cr_assert(answer.value == 0 && !answer.verified && rig->item_numbers == 0, "case %zu", i);
         cr_assert(rig->engine->failed_checks == 1 && rig->reports == 1 &&
                       anchors_held(&rig->engine->anchors) == 0,
@@ -120,24 +120,46 @@ Test(faults, a_flipped_bit_fails_a_check_and_leaves_no_trace) {
     }
 }
 
+Test(faults, verify_sees_a_term_that_is_always_off_by_the_same) {
+    struct rig *rig = rig_open();
+    rig_set_faults(rig, "formula_step:flip:add=1000");
+    const struct outcome answer = ask(rig, QUERY(QUERY_PI, 1000000000000, VERIFY));
+    cr_assert_not_null(strstr(answer.detail, "pi(10000000000) = 455053511"), "%s", answer.detail);
+    rig_close(rig);
+}
+
+// Word 4608 is on page 9, which start-up does not sample. Its first prime, 1105943, changes
+// places with the composite 1105939, so that no count does.
+Test(faults, an_nth_prime_that_the_sieve_got_wrong_is_not_answered) {
+    struct rig *rig = rig_open_unstarted((struct engine_config){0});
+    rig_set_faults(rig, "open_resident:forge:item=4608:bit=5:also=1");
+    cr_assert_eq(rig_start(rig).status, PROBLEM_NONE);
+    const uint64_t n = ask_value(rig, QUERY(QUERY_PI, 4608 * WORD_NUMBERS)) + 1;
+    const struct outcome answer = ask(rig, QUERY(QUERY_NTH, n));
+    cr_assert_not_null(strstr(answer.detail, "which is not prime"), "%s", answer.detail);
+    rig_close(rig);
+}
+
 Test(faults, a_bad_start_never_becomes_ready) {
-    const char *faults[] = {
-        "open_resident:no_memory",
-        "resident_step:fail",
-        "resident_step:lost",
-        "resident_step:flip:item=3",
-        "resident_step:flip:item=40",
-        "read_pages:fail",
-        "read_pages:flip:item=999",
-        "read_pages:flip:skip=5",
-        // Sets 1 and clears 7, so the count holds and only the comparison with the CPU tells.
-        "read_pages:flip:skip=2:times=1:bit=0:also=1",
+    const char *cases[][2] = {
+        {"open_resident:no_memory", "out of memory"},
+        {"resident_step:fail", "failed"},
+        {"resident_step:lost", "is lost"},
+        {"resident_step:flip:item=3", "resident page 2 holds"},
+        {"resident_step:flip:item=40", "resident page 39 holds"},
+        {"read_pages:fail", "failed"},
+        {"read_pages:flip:item=999", "resident page 1 holds"},
+        {"open_resident:forge:item=600", "gives pi(1000000) ="},
+        {"open_resident:forge:item=20479", "page 39 differs from the CPU's"},
+        {"formula_step:flip:add=1000", "the formula gives pi(10000000000) ="},
+        {"formula_step:flip:skip=1", "the formula gives pi(100000000000) ="},
+        {"formula_step:flip:skip=2", "the formula gives pi(1000000000000) ="},
     };
-    for (size_t i = 0; i < COUNT_OF(faults); i++) {
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct rig *rig = rig_open_unstarted((struct engine_config){0});
-        rig_set_faults(rig, faults[i]);
-        cr_assert_neq(rig_start(rig).status, PROBLEM_NONE, "%s", faults[i]);
-        cr_assert_eq(rig->reports, 1);
+        rig_set_faults(rig, cases[i][0]);
+        const struct outcome start = rig_start(rig);
+        cr_assert_not_null(strstr(start.detail, cases[i][1]), "%s: %s", cases[i][0], start.detail);
         cr_assert_eq(ask_value(rig, QUERY(QUERY_PI, 1000)), 168);
         rig_close(rig);
     }
