@@ -9,7 +9,9 @@
 int main(int count, char **arguments) {
     struct backend_openers openers = {.cpu = cpu_backend_open};
 #ifdef PRIMED_HAS_CUDA
+    cuda_backend_prepare();
     openers.cuda = cuda_backend_open;
+    openers.expects_gpu = cuda_backend_expected;
 #endif
     return service_main(count, arguments, &openers);
 }

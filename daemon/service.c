@@ -5,12 +5,13 @@
 #include "daemon/api/token.h"
 #include "daemon/listeners.h"
 #include "daemon/log.h"
+#include "kernels/host/limits.h"
 #include "kernels/math/monotonic.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <malloc.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,12 +23,14 @@ enum { EXIT_USAGE = 2, STALLED_LOOKS = 3, MAX_SPARE_DESCRIPTORS = 1024 };
 
 static const double BRISK_SECONDS = 0.002, STEADY_SECONDS = 0.1; // between looks
 static const double ABORT_SECONDS = 0.4, CLOSE_SECONDS = 0.5;    // the most that each may take
+static const double STOP_MARGIN_SECONDS = 5;
 
 struct service {
+
     struct flags flags;
     char token[TOKEN_SIZE];
     struct listeners listeners;
-    sigset_t stop_signals;
+    sigset_t signals;
     struct startup startup;
     struct server *server;
     _Atomic bool closed;
@@ -36,15 +39,13 @@ struct service {
 // Whether a stop signal came within that time, which is under a second.
 static bool await_signal(const struct service *service, const double seconds) {
     const struct timespec wait = {.tv_nsec = (long)(seconds * 1e9)};
-    return sigtimedwait(&service->stop_signals, NULL, &wait) > 0;
-}
-
-static uint64_t usable_cores(void) {
-    cpu_set_t cores;
-    const long count = sched_getaffinity(0, sizeof cores, &cores) == 0
-                           ? CPU_COUNT(&cores)
-                           : sysconf(_SC_NPROCESSORS_ONLN);
-    return count < 1 ? 1 : (uint64_t)count;
+    const int number = sigtimedwait(&service->signals, NULL, &wait);
+    if (number == SIGHUP) {
+        log_line(
+            LOG_INFO,
+            "SIGHUP changes nothing: settings are read at the start, so restart to apply new ones");
+    }
+    return number > 0 && number != SIGHUP;
 }
 
 // A relative path is first looked for among systemd's credentials.
@@ -95,8 +96,10 @@ static bool open_server(struct service *service) {
         .listeners = service->listeners.sockets,
         .listener_count = service->listeners.count,
         .threads = (uint32_t)flags->threads,
+        .gpu_error = service->startup.gpu_error,
         .token = flags->token_file == NULL ? NULL : service->token,
-        .max_connections = fit_connections(flags->max_connections),
+        .max_connections =
+            fit_connections(min_u64(flags->max_connections, service->startup.connection_room)),
 
         .request_seconds = flags->request_timeout,
         .idle_seconds = flags->idle_timeout,
@@ -175,6 +178,9 @@ static bool await_drain(const struct service *service, const double seconds) {
 
 static bool stop_server(const struct service *service, const bool failed) {
     if (!failed) {
+        // Or systemd would kill a drain that is longer than its own limit for a stop.
+        sd_notifyf(false, "EXTEND_TIMEOUT_USEC=%.0f",
+                   (service->flags.drain_timeout + STOP_MARGIN_SECONDS) * 1e6);
         server_drain(service->server);
         if (await_drain(service, service->flags.drain_timeout)) {
             return true;
@@ -212,15 +218,16 @@ static bool stop(struct service *service, const bool failed) {
 
 static int serve(struct service *service) {
     const struct flags *flags = &service->flags;
-    sigemptyset(&service->stop_signals);
-    sigaddset(&service->stop_signals, SIGTERM);
-    sigaddset(&service->stop_signals, SIGINT);
+    sigemptyset(&service->signals);
+    sigaddset(&service->signals, SIGTERM);
+    sigaddset(&service->signals, SIGINT);
+    sigaddset(&service->signals, SIGHUP);
     if ((flags->token_file != NULL && !read_token(flags->token_file, service->token)) ||
         !listeners_open(&service->listeners, flags->listen)) {
         return EXIT_FAILURE;
     }
     // Before any thread starts, so that all inherit it.
-    pthread_sigmask(SIG_BLOCK, &service->stop_signals, NULL);
+    pthread_sigmask(SIG_BLOCK, &service->signals, NULL);
     signal(SIGPIPE, SIG_IGN);
     const bool begun = startup_begin(&service->startup);
     const int status = begun && supervise(service) ? EXIT_SUCCESS : EXIT_FAILURE;
@@ -236,22 +243,31 @@ static int serve(struct service *service) {
     return status;
 }
 
+// Or sockets and event loops would get those descriptors, and the log would be written to them.
+static void fill_standard_streams(void) {
+    int descriptor;
+    while ((descriptor = open("/dev/null", O_RDWR)) >= 0 && descriptor <= STDERR_FILENO) {
+    }
+    close(descriptor);
+}
+
 int service_main(const int count, char *const *arguments, const struct backend_openers *openers) {
     struct service service = {.startup = {.flags = &service.flags, .openers = openers}};
     struct flags *flags = &service.flags;
     char error[FLAGS_ERROR_SIZE];
+    fill_standard_streams();
     log_open();
     if (!flags_parse(flags, count, arguments, error)) {
         log_line(LOG_ERR, "%s", error);
         return EXIT_USAGE;
     }
-    flags->threads = flags->threads != 0 ? flags->threads : usable_cores();
+    flags->threads = flags->threads != 0 ? flags->threads : host_limits_read().processors;
     if (flags->help) {
         flags_print_help(stdout);
     } else if (flags->version) {
         puts("primed " PRIMED_VERSION);
     } else if (flags->self_test) {
-        return startup_self_test(flags, openers) ? EXIT_SUCCESS : EXIT_FAILURE;
+        return startup_self_test(&service.startup) ? EXIT_SUCCESS : EXIT_FAILURE;
     } else {
         return_freed_buffers();
         return serve(&service);

@@ -4,6 +4,7 @@
 #include "daemon/log.h"
 #include "daemon/query/solvers/warmup.h"
 #include "daemon/self_test.h"
+#include "kernels/host/limits.h"
 #include "kernels/math/monotonic.h"
 
 #include <inttypes.h>
@@ -14,17 +15,34 @@
 // short jobs, and for parsing and rendering.
 enum { WORKERS = 6, MAX_LONG_WORKERS = 2, WORKER_NICENESS = 5, GPU_CORES = 64 };
 
-static struct backend_config backend_config_of(const struct flags *flags) {
+// What stays outside the budget: code, stacks and small allocations, and an eighth for connections,
+// each with its share of the kernel's buffers.
+enum { UNBUDGETED_BYTES = 24 << 20, CONNECTION_BYTES = 32 << 10, MIN_CONNECTIONS = 64 };
+
+// Again once the back end is open, since a GPU's driver takes memory of its own.
+static void size_budget(struct startup *startup) {
+    const uint64_t available = host_limits_read().memory_available;
+    const uint64_t connection_bytes =
+        min_u64(available / 8, startup->flags->max_connections * CONNECTION_BYTES);
+    startup->connection_room = max_u64(connection_bytes / CONNECTION_BYTES, MIN_CONNECTIONS);
+    startup->memory.capacity =
+        startup->memory.used + available - min_u64(available, connection_bytes + UNBUDGETED_BYTES);
+}
+
+static struct backend_config backend_config_of(struct startup *startup) {
+    const struct flags *flags = startup->flags;
     return (struct backend_config){.device = (uint32_t)flags->device,
                                    .threads = (uint32_t)flags->threads,
-                                   .simple_kernel = flags->kernel == KERNEL_SIMPLE};
+                                   .simple_kernel = flags->kernel == KERNEL_SIMPLE,
+                                   .memory = &startup->memory};
 }
 
 // Logs the choice and its reason, or why there is none.
-static struct backend *open_backend(const struct flags *flags,
-                                    const struct backend_openers *openers,
-                                    backend_opener **chosen) {
-    const struct backend_config config = backend_config_of(flags);
+static struct backend *open_backend(struct startup *startup, backend_opener **chosen) {
+    const struct flags *flags = startup->flags;
+    const struct backend_openers *openers = startup->openers;
+    size_budget(startup);
+    const struct backend_config config = backend_config_of(startup);
     char no_gpu[BACKEND_TEXT_SIZE] = "this binary was built without CUDA";
     char no_cpu[BACKEND_TEXT_SIZE] = "";
     struct backend *backend = NULL;
@@ -48,6 +66,14 @@ static struct backend *open_backend(const struct flags *flags,
              : on_gpu ? "since a GPU was found"
                       : "since no GPU can be used: ",
              is_auto && !on_gpu ? no_gpu : "");
+    if (is_auto && !on_gpu && openers->expects_gpu != NULL && openers->expects_gpu()) {
+        memcpy(startup->gpu_error, no_gpu, sizeof no_gpu);
+        log_line(LOG_WARNING,
+                 "this machine has an NVIDIA card or driver that cannot be used, so answers come "
+                 "from the far slower CPU: %s; mend that and restart, or say --backend cpu",
+                 no_gpu);
+    }
+    size_budget(startup);
     return backend;
 }
 
@@ -59,10 +85,11 @@ static void report_failure(void *unused, const char *line) {
 static bool open_all(struct startup *startup) {
     const struct flags *flags = startup->flags;
     backend_opener *chosen;
-    if ((startup->backend = open_backend(flags, startup->openers, &chosen)) == NULL) {
+    if ((startup->backend = open_backend(startup, &chosen)) == NULL) {
         return false;
     }
     const struct engine_config engine = {
+        .memory = &startup->memory,
         .limit = flags->limit,
         .cache_bytes = flags->cache_bytes,
         .backend_cores = chosen == startup->openers->cuda ? GPU_CORES : (double)flags->threads,
@@ -74,12 +101,20 @@ static bool open_all(struct startup *startup) {
                                                .capacity = (uint32_t)flags->max_jobs,
                                                .timeout_seconds = flags->timeout};
     startup->resources.batch_memory.capacity = flags->batch_memory_bytes;
+    startup->resources.batch_memory.parent = &startup->memory;
     startup->resources.streams.capacity = flags->max_streams;
     char error[PROBLEM_DETAIL_SIZE] = "cannot start the workers: raise the limit on threads";
     if ((startup->resources.engine = engine_open(startup->backend, &engine, error)) == NULL ||
         (startup->resources.scheduler = scheduler_open(&scheduler)) == NULL) {
         log_line(LOG_ERR, "%s", error);
         return false;
+    }
+    const uint64_t cache_bytes = startup->resources.engine->config.cache_bytes;
+    if (cache_bytes < flags->cache_bytes) {
+        log_line(LOG_INFO,
+                 "the %" PRIu64 " MiB that this process may use leave %" PRIu64
+                 " MiB for the cache",
+                 startup->memory.capacity >> 20, cache_bytes >> 20);
     }
     return true;
 }
@@ -150,13 +185,13 @@ static void print_line(void *unused, const char *line) {
     fflush(stdout);
 }
 
-bool startup_self_test(const struct flags *flags, const struct backend_openers *openers) {
+bool startup_self_test(struct startup *startup) {
     backend_opener *chosen;
-    struct backend *backend = open_backend(flags, openers, &chosen);
+    struct backend *backend = open_backend(startup, &chosen);
     if (backend == NULL) {
         return false;
     }
     backend->ops->close(backend);
-    const struct backend_config config = backend_config_of(flags);
-    return self_test(chosen, openers->cpu, &config, print_line, NULL);
+    const struct backend_config config = backend_config_of(startup);
+    return self_test(chosen, startup->openers->cpu, &config, print_line, NULL);
 }

@@ -10,6 +10,7 @@
 struct backend_openers {
     backend_opener *cuda; // NULL in a build without CUDA
     backend_opener *cpu;
+    bool (*expects_gpu)(void); // whether the machine has a card or a driver; may be NULL
 };
 
 enum startup_stage { STARTUP_OPENING, STARTUP_SIEVING, STARTUP_READY, STARTUP_FAILED };
@@ -23,6 +24,9 @@ struct startup {
     // Set unless the stage is STARTUP_OPENING or STARTUP_FAILED.
     struct backend *backend;
     struct job_resources resources;
+    struct budget memory;              // the host's
+    uint64_t connection_room;          // how many the memory outside the budget holds
+    char gpu_error[BACKEND_TEXT_SIZE]; // why a GPU that is there cannot be used, or empty
 };
 
 // The struct has its flags and openers, and is otherwise zero. Failures are logged.
@@ -32,4 +36,4 @@ bool startup_begin(struct startup *startup);
 void startup_close(struct startup *startup);
 
 // --self-test, on the back end that the flags choose. Whether it passed.
-bool startup_self_test(const struct flags *flags, const struct backend_openers *openers);
+bool startup_self_test(struct startup *startup);

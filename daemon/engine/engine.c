@@ -12,16 +12,23 @@
 static const uint64_t DEFAULT_GPU_LIMIT = 1000000000000;
 static const uint64_t DEFAULT_CPU_LIMIT = (uint64_t)1 << 32;
 
+static bool is_on_host(const struct backend_info *info) {
+    return strcmp(info->name, "cpu") == 0;
+}
+
 // The free memory, less the back end's own tables and what its queries will need.
 static uint64_t room_for_sieve(const struct backend_info *info) {
     const uint64_t for_queries = min_u64((uint64_t)256 << 20, info->memory_free / 8);
     return info->memory_free - min_u64(info->memory_free, info->memory_used + for_queries);
 }
 
-// The greatest limit of two significant digits whose bitmap fits in half of the free memory.
-static uint64_t comfortable_limit(const struct backend_info *info) {
-    uint64_t digits =
-        min_u64(min_u64(info->memory_free / 2, room_for_sieve(info)), UINT64_MAX / WHEEL) * WHEEL;
+// The greatest limit of two significant digits that leaves room for all else: its bitmap takes half
+// of a card's free memory or a quarter of the host's, and its ranks a quarter of the host's.
+static uint64_t comfortable_limit(const struct backend_info *info, const struct budget *memory) {
+    const uint64_t ranked_pages = min_u64(budget_room(memory) / 4 / sizeof(uint64_t), UINT32_MAX);
+    const uint64_t bytes =
+        min_u64(info->memory_free / (is_on_host(info) ? 4 : 2), room_for_sieve(info));
+    uint64_t digits = min_u64(bytes, ranked_pages * PAGE_BYTES) * WHEEL;
     uint64_t scale = 1;
     for (; digits >= 100; digits /= 10) {
         scale *= 10;
@@ -29,23 +36,27 @@ static uint64_t comfortable_limit(const struct backend_info *info) {
     return digits * scale;
 }
 
-static uint64_t default_limit(const struct backend_info *info) {
-    const bool on_host = strcmp(info->name, "cpu") == 0;
-    return min_u64(on_host ? DEFAULT_CPU_LIMIT : DEFAULT_GPU_LIMIT, comfortable_limit(info));
+// Queries keep two thirds of what the sieve leaves of the host's memory, or a gibibyte.
+static uint64_t room_for_cache(const struct engine *engine, const struct backend_info *info) {
+    const uint64_t room = budget_room(engine->config.memory);
+    const uint64_t left = room - min_u64(room, is_on_host(info) ? engine->pages * PAGE_BYTES : 0);
+    return left - min_u64(left / 3 * 2, (uint64_t)1 << 30);
 }
 
 struct engine *engine_open(struct backend *backend, const struct engine_config *config,
                            char error[PROBLEM_DETAIL_SIZE]) {
     struct backend_info info;
     backend->ops->describe(backend, &info);
-    const uint64_t limit = config->limit != 0 ? config->limit : default_limit(&info);
+    const uint64_t comfortable = comfortable_limit(&info, config->memory);
+    const uint64_t usual = is_on_host(&info) ? DEFAULT_CPU_LIMIT : DEFAULT_GPU_LIMIT;
+    const uint64_t limit = config->limit != 0 ? config->limit : min_u64(usual, comfortable);
     const uint64_t pages = limit / PAGE_NUMBERS + 1;
     if (limit / WHEEL > room_for_sieve(&info)) {
         snprintf(error, PROBLEM_DETAIL_SIZE,
                  "--limit %" PRIu64 " needs %.3g GB, and %.100s has %.3g GB to spare; use --limit "
                  "%" PRIu64 " or leave the flag out: larger numbers are still answered",
                  limit, (double)pages * PAGE_BYTES * 1e-9, info.device,
-                 (double)room_for_sieve(&info) * 1e-9, comfortable_limit(&info));
+                 (double)room_for_sieve(&info) * 1e-9, comfortable);
         return NULL;
     }
 
@@ -59,7 +70,8 @@ struct engine *engine_open(struct backend *backend, const struct engine_config *
         engine->turns.lock = engine->anchors.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
         engine->turns.changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
         engine->ranks = table_allocate(config->memory, pages + 1, sizeof *engine->ranks);
-        engine->cache = cache_open(config->memory, config->cache_bytes, pages);
+        engine->config.cache_bytes = min_u64(config->cache_bytes, room_for_cache(engine, &info));
+        engine->cache = cache_open(config->memory, engine->config.cache_bytes, pages);
 
         if (engine->ranks != NULL && engine->cache != NULL) {
             return engine;

@@ -203,12 +203,12 @@ uint32_t connections_evict(struct loop *loop, const uint32_t max) {
 // libmicrohttpd's pool also holds an entry for each field, a copy of the cookies and our headers.
 enum { MAX_HEADER_BYTES = 7 << 10, MAX_FIELDS = 100, MAX_OPTIONS = 32 };
 
-static bool is_short_enough(const char *target, const size_t length) {
+static size_t count_options(const char *target) {
     size_t options = 1;
     for (; (target = strchr(target, '&')) != NULL; target++) {
         options++;
     }
-    return length <= MAX_TARGET_BYTES && options <= MAX_OPTIONS;
+    return options;
 }
 
 void *connection_begin_request(void *loop, const char *target, struct MHD_Connection *http) {
@@ -225,16 +225,21 @@ void *connection_begin_request(void *loop, const char *target, struct MHD_Connec
     connection->request_began = monotonic_seconds();
     connection_enter(connection, PHASE_HEADERS, connection->request_began);
     const size_t length = strlen(target);
-    if (is_short_enough(target, length)) {
+    const size_t options = count_options(target);
+    if (length <= MAX_TARGET_BYTES && options <= MAX_OPTIONS) {
         memcpy(connection->target, target, length + 1);
         return connection;
     }
-    // Now, because version 0.9.75 falls silent when the options fill its pool.
+
     problem_set(&connection->problem, PROBLEM_TOO_LARGE,
                 "a URL has at most %d bytes and %d options: POST many numbers as a batch",
                 MAX_TARGET_BYTES, MAX_OPTIONS);
     connection->problem.status = MHD_HTTP_URI_TOO_LONG;
-    refusal_send(connection->socket, &connection->problem, NULL);
+    // Version 0.9.75 falls silent when a URL fills its pool, so such a one cannot wait until the
+    // method is known.
+    if (length > MAX_HEADER_BYTES || options > MAX_FIELDS) {
+        refusal_send(connection->socket, &connection->problem, NULL);
+    }
     return connection;
 }
 
@@ -243,7 +248,7 @@ static const char *header(const struct connection *connection, const char *name)
 }
 
 // With its pool nearly full, libmicrohttpd would close the connection without a word.
-static void check_header_size(struct connection *connection) {
+static bool check_header_size(struct connection *connection) {
     struct MHD_Connection *http = connection->http;
     if (MHD_get_connection_info(http, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)->header_size >
             MAX_HEADER_BYTES ||
@@ -254,6 +259,7 @@ static void check_header_size(struct connection *connection) {
                     MAX_HEADER_BYTES, MAX_FIELDS);
         connection->problem.status = MHD_HTTP_REQUEST_HEADER_FIELDS_TOO_LARGE;
     }
+    return connection->problem.code == PROBLEM_NONE;
 }
 
 // It overrides any other problem, so that a stranger learns nothing.
@@ -270,19 +276,18 @@ static void check_token(struct connection *connection) {
 // Compressed bytes would be read as rows, and some of them could pass for numbers.
 static bool check_encoding(struct connection *connection) {
     const char *encoding = header(connection, MHD_HTTP_HEADER_CONTENT_ENCODING);
-    return encoding == NULL ||
-           (strcasestr(encoding, "zip") == NULL && strcasecmp(encoding, "deflate") != 0 &&
-            strcasecmp(encoding, "br") != 0 && strcasecmp(encoding, "zstd") != 0) ||
+    return encoding == NULL || *encoding == '\0' || strcasecmp(encoding, "identity") == 0 ||
            problem_set(&connection->problem, PROBLEM_INVALID_REQUEST,
-                       "the body is compressed: send it as it is, without Content-Encoding");
+                       "a body cannot be compressed or encoded: send it as it is, without "
+                       "Content-Encoding");
 }
 
 // A reply queued now would end keep-alive, so a problem waits for the next call, unless a body
 // that nobody wants would come first.
 static enum MHD_Result read_headers(struct connection *connection, const char *method) {
     struct problem *problem = &connection->problem;
-    check_header_size(connection);
-    if (problem->code != PROBLEM_NONE) {
+    connection->request.is_head = strcmp(method, MHD_HTTP_METHOD_HEAD) == 0;
+    if (problem->code != PROBLEM_NONE || !check_header_size(connection)) {
         return reply_refusal(connection);
     }
     request_parse(method, connection->target, header(connection, MHD_HTTP_HEADER_ACCEPT),

@@ -16,7 +16,8 @@ struct server_config {
     const int *listeners; // listening sockets, which become the server's to close
     uint32_t listener_count;
     uint32_t threads;
-    const char *token; // NULL if none is needed; it outlives the server
+    const char *gpu_error; // empty unless the machine has a GPU that cannot be used
+    const char *token;     // NULL if none is needed; it outlives the server
     uint32_t max_connections;
 
     double request_seconds; // to send a request, from its first line

@@ -1,5 +1,5 @@
 // Labels come only from the daemon's own tables, so their number is bounded and none needs
-// escaping. A labelled series appears once it has counted something.
+// escaping. A series of latencies appears once it has counted something.
 #include "daemon/http/metrics.h"
 
 #include <inttypes.h>
@@ -45,17 +45,15 @@ static const char *route_label(const enum route route) {
     return route == ROUTE_PAGE ? "page" : route_name(route);
 }
 
+// From 0, or a rate would miss the first error of each kind.
 static void print_requests(struct text *text, const struct server *server) {
     describe(text, "requests_total", "counter", "Requests by route, and ok or the error's code");
     for (enum route route = 0; route < ROUTES; route++) {
         for (uint32_t outcome = 0; outcome < OUTCOME_KINDS; outcome++) {
             const uint64_t count = total(server, &server->loops->counters.outcomes[route][outcome]);
-            if (count > 0) {
-                print(text, "primed_requests_total{route=\"%s\",code=\"%s\"} %" PRIu64 "\n",
-                      route_label(route),
-                      outcome == OUTCOME_CANCELLED ? "cancelled" : problem_code_name(outcome),
-                      count);
-            }
+            print(text, "primed_requests_total{route=\"%s\",code=\"%s\"} %" PRIu64 "\n",
+                  route_label(route),
+                  outcome == OUTCOME_CANCELLED ? "cancelled" : problem_code_name(outcome), count);
         }
     }
 }
@@ -105,6 +103,7 @@ static void visit_figures(const struct server *server,
     struct scheduler_stats queue;
     engine->backend->ops->describe(engine->backend, &backend);
     scheduler_describe(resources->scheduler, &queue);
+    const char *gpu_error = server->config.gpu_error;
     char build[64];
     snprintf(build, sizeof build, "{version=\"%s\",backend=\"%s\"}", PRIMED_VERSION, backend.name);
     // clang-format off
@@ -112,6 +111,9 @@ static void visit_figures(const struct server *server,
         {"version", .type = FIGURE_TEXT, .text = PRIMED_VERSION},
         {"backend", .type = FIGURE_TEXT, .text = backend.name},
         {"device", .type = FIGURE_TEXT, .text = backend.device},
+        {"gpu_unusable", "gpu_unusable", "Whether the CPU stands in for a GPU that cannot be used",
+         *gpu_error != '\0', .type = FIGURE_TRUTH},
+        {*gpu_error != '\0' ? "gpu_error" : NULL, .type = FIGURE_TEXT, .text = gpu_error},
         {NULL, "build_info", "The version and the back end", 1, .text = build},
         {"limit", "resident_limit", "The resident sieve covers the numbers up to this",
          engine->config.limit, .type = FIGURE_WIDE},
@@ -129,6 +131,11 @@ static void visit_figures(const struct server *server,
          .count = backend.memory_total},
         {"memory.device_used_bytes", "device_memory_used_bytes", "Memory that the back end holds",
          .count = backend.memory_used},
+        {"memory.host_capacity_bytes", "host_memory_capacity_bytes",
+         "Host memory that the sieve, the cache and queries may take",
+         .count = engine->config.memory->capacity},
+        {"memory.host_used_bytes", "host_memory_used_bytes", "Host memory that they hold",
+         .count = engine->config.memory->used},
         {"memory.resident_bytes", "resident_bytes", "Size of the resident sieve",
          .count = engine->pages * PAGE_BYTES},
         {"memory.rank_bytes", .count = (engine->pages + 1) * sizeof *engine->ranks},

@@ -7,6 +7,8 @@
 #include <microhttpd.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "kernels/math/monotonic.h"
@@ -52,6 +54,14 @@ size_t problem_json(const struct problem *problem, char out[PROBLEM_JSON_SIZE]) 
     return length + 1;
 }
 
+static bool is_head(const int socket, const struct request *request) {
+    char method[sizeof "HEAD"];
+    return request != NULL
+               ? request->is_head
+               : recv(socket, method, sizeof method, MSG_PEEK | MSG_DONTWAIT) == sizeof method &&
+                     memcmp(method, "HEAD ", sizeof method) == 0;
+}
+
 void refusal_send(const int socket, const struct problem *problem, const struct request *request) {
     const struct header header = problem_header(problem, request);
     char body[PROBLEM_JSON_SIZE], extra[128] = "", reply[PROBLEM_JSON_SIZE + 512];
@@ -59,12 +69,16 @@ void refusal_send(const int socket, const struct problem *problem, const struct 
     if (header.value != NULL) {
         snprintf(extra, sizeof extra, "%s: %s\r\n", header.name, header.value);
     }
+    const time_t now = time(NULL);
+    struct tm fields = {0};
+    char date[32] = "";
+    strftime(date, sizeof date, "%a, %d %b %Y %H:%M:%S GMT", gmtime_r(&now, &fields));
     const int length =
         snprintf(reply, sizeof reply,
-                 "HTTP/1.1 %u %s\r\nConnection: close\r\nCache-Control: no-store\r\n"
+                 "HTTP/1.1 %u %s\r\nDate: %s\r\nConnection: close\r\nCache-Control: no-store\r\n"
                  "Content-Type: " PROBLEM_CONTENT_TYPE "\r\nContent-Length: %zu\r\n%s\r\n%.*s",
-                 problem->status, MHD_get_reason_phrase_for(problem->status), body_length, extra,
-                 (int)body_length, body);
+                 problem->status, MHD_get_reason_phrase_for(problem->status), date, body_length,
+                 extra, is_head(socket, request) ? 0 : (int)body_length, body);
     send(socket, reply, (size_t)length, MSG_DONTWAIT | MSG_NOSIGNAL);
     shutdown(socket, SHUT_WR);
 }

@@ -130,12 +130,14 @@ static void read_accept(struct request *request, const char *accept) {
         bool events;
     } types[] = {
         {"*/*", FORMAT_JSON, false},
+        {"application/*", FORMAT_JSON, false},
+        {"text/*", FORMAT_TEXT, false},
         {"application/json", FORMAT_JSON, false},
         {"text/plain", FORMAT_TEXT, false},
         {"text/event-stream", FORMAT_JSON, true},
         {"application/octet-stream", FORMAT_BINARY, false},
     };
-    uint32_t best = 1;
+    uint32_t best = 2;
     for (const char *end; *(accept += strspn(accept, ", \t")) != '\0'; accept = end) {
         const size_t length = strcspn(accept, ",; \t");
         end = strchrnul(accept, ',');
@@ -146,8 +148,9 @@ static void read_accept(struct request *request, const char *accept) {
                  PRIMED_QUERIES[request->route].shape != SHAPE_LIST)) {
                 continue;
             }
-            // At equal weight a named type beats the wildcard.
-            const uint32_t rank = 2 * weight_of(accept + length, end) + (i > 0);
+            // At equal weight the type with fewer wildcards wins.
+            const uint32_t rank = 3 * weight_of(accept + length, end) + (accept[0] != '*') +
+                                  (accept[length - 1] != '*');
             if (rank > best) {
                 best = rank;
                 request->format = types[i].format;

@@ -114,6 +114,7 @@ enum step solver_fail_backend(struct solver *solver, const enum backend_status s
     } else if (status == BACKEND_NO_MEMORY) {
         problem_set(&solver->problem, PROBLEM_BUSY,
                     "the back end is out of memory (%s); try again, or lower --limit", cause);
+        return STEP_FAILED; // a shortage is no fault
     } else {
         problem_set(&solver->problem, PROBLEM_BACKEND_FAILED, "the back end failed (%s); try again",
                     cause);

@@ -7,6 +7,7 @@
 #include <jansson.h>
 #include <microhttpd.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -64,8 +65,20 @@ static bool start_obeying(char *descriptor) {
     return started && pthread_detach(thread) == 0;
 }
 
+static struct backend *open_no_gpu(const struct backend_config *config,
+                                   char error[BACKEND_TEXT_SIZE]) {
+    (void)config;
+    snprintf(error, BACKEND_TEXT_SIZE, "the card has fallen off the bus");
+    return NULL;
+}
+
+static bool has_broken_gpu(void) {
+    return getenv("BROKEN_GPU") != NULL;
+}
+
 int main(int count, char **arguments) {
-    const struct backend_openers openers = {.cpu = fake_backend_open};
+    const struct backend_openers openers = {
+        .cpu = fake_backend_open, .cuda = open_no_gpu, .expects_gpu = has_broken_gpu};
     char *control = getenv("ALLOCATION_CONTROL");
     json_set_alloc_funcs(malloc, free);
     if (control != NULL && !start_obeying(control)) {

@@ -80,7 +80,6 @@ def test_options_apply_to_every_row(daemon):
 def test_a_compressed_body_is_refused(daemon):
     reply = daemon.post("/isprime", gzip.compress(CLEAN.encode()), {"Content-Encoding": "gzip"})
     assert problem_of(reply) == (400, "invalid_request") and "compressed" in reply.text
-    assert daemon.post("/isprime", b"7", {"Content-Encoding": "utf-8"}).status == 200
 
 
 def test_broken_json_fails_the_whole_batch(daemon):

@@ -38,6 +38,35 @@ def test_without_a_gpu_auto_says_why_it_takes_the_cpu():
         assert daemon.stop(signal.SIGINT) == 0
 
 
+@pytest.mark.parametrize("broken", [True, False])
+def test_a_gpu_that_cannot_be_used_is_a_warning_and_shows(broken):
+    with faulty("", "--backend=auto", env={"BROKEN_GPU": "1"} if broken else {}) as daemon:
+        status = daemon.status()
+        assert bool(re.search("warning: .*fallen off the bus", daemon.log)) == broken
+        assert status["gpu_unusable"] == broken == ("the bus" in status.get("gpu_error", ""))
+        assert f"\nprimed_gpu_unusable {broken:d}\n" in daemon.get("/metrics").text
+
+
+def test_sighup_is_logged_and_changes_nothing():
+    with faulty("") as daemon:
+        daemon.process.send_signal(signal.SIGHUP)
+        daemon.await_log("SIGHUP")
+        assert daemon.get("/readyz").status == 200
+
+
+def test_closed_standard_streams_do_no_harm(tmp_path):
+    command = [program("primed"), f"--listen=unix:{tmp_path}/s", "--backend=cpu", "--limit=1e6"]
+    closing = ["bash", "-c", 'exec "$@" <&- >&- 2>&-', "-"]
+    with subprocess.Popen([*closing, *command], env=clean_environment()) as process:
+        try:
+            wait_until((tmp_path / "s").exists, "the socket")
+            asking = ["curl", "-sS", "--retry-connrefused", "--retry", "5", "--unix-socket", tmp_path / "s"]
+            answer = subprocess.check_output([*asking, "http://x/nth/4?format=text"])
+        finally:
+            process.terminate()
+        assert (answer, process.wait(PATIENCE)) == (b"7\n", 0)
+
+
 @pytest.mark.parametrize(
     ("flags", "status", "expected"),
     [
@@ -61,8 +90,9 @@ def test_a_port_in_use_is_refused(daemon):
     assert result.returncode == 1 and "already in use" in result.stderr
 
 
-def test_a_wrong_resident_sieve_stops_the_start():
-    faults = {"FAKE_BACKEND_FAULTS": "read_pages:flip"}
+@pytest.mark.parametrize("fault", ["read_pages:flip", "formula_step:flip:add=1000"])
+def test_a_wrong_resident_sieve_or_formula_stops_the_start(fault):
+    faults = {"FAKE_BACKEND_FAULTS": fault}
     result = run("--limit=1e7", executable="primed_faulty", env=faults)
     assert result.returncode == 1 and "ready in" not in result.stderr
 
@@ -167,6 +197,7 @@ def test_the_watchdog_is_fed_only_while_work_moves(tmp_path):
                         hear(1)
                 assert daemon.stop() == 0
                 wait_until(lambda: hear() == b"STOPPING=1", "the stop")
+                assert hear() == b"EXTEND_TIMEOUT_USEC=5100000"
                 assert problem_of(read_reply(waiting)) == (503, "busy")
 
 

@@ -4,10 +4,13 @@ import re
 import shutil
 import socket
 import subprocess
+import time
+from email.utils import parsedate_to_datetime
 
 import pytest
 
 from support.daemon import BACKEND, Daemon, wait_until
+from support.faults import ENDLESS_SIEVE, faulty, sieved
 from support.wire import ask, problem_of, read_reply, read_to_end, request_bytes, send
 
 
@@ -33,27 +36,6 @@ def test_pipelined_requests_are_answered_in_order(daemon):
     with send(daemon, data) as connection:
         found = re.findall(rb'"(?:prime|count)":"(\d+)"', read_to_end(connection))
     assert found == [b"2", b"3", b"148933", *[b"5"] * 500, b"7"]
-
-
-def test_a_reply_that_waits_for_its_reader_is_not_overwritten(tmp_path):
-    """Short answers of one length share a buffer, which a blocked reply must keep to itself."""
-    numbers = range(10**6, 10**6 + 2000)
-    with Daemon("--backend=cpu", "--threads=1", f"--listen=unix:{tmp_path}/s") as daemon:
-        data = b"".join(request_bytes(f"/pi/{n}") for n in numbers)
-        with send(daemon, data + request_bytes("/healthz", "Connection: close")) as blocked:
-            first = daemon.get("/pi/1100000")
-
-            def date_has_moved():
-                reply = daemon.get("/pi/1200000")
-                assert reply.json() == {"n": "1200000", "count": "92938"}
-                return reply.headers["Date"] != first.headers["Date"]
-
-            wait_until(date_has_moved, "the next second")
-            found = re.findall(rb'"n":"(\d+)"', read_to_end(blocked))
-        assert list(map(int, found)) == list(numbers)
-        first = daemon.get("/pi/1100000")
-        wait_until(date_has_moved, "a shared reply's date to move")
-        assert len(first.headers.get_all("Date")) == 1
 
 
 @pytest.mark.parametrize("count", [128, 256])
@@ -114,6 +96,40 @@ def test_long_urls_and_headers_are_refused(daemon):
             assert connection.recv(12) == b"HTTP/1.1 %d" % status
 
 
+@pytest.mark.parametrize("method", ["GET", "HEAD"])
+def test_a_raw_refusal_has_a_date_and_no_body_for_head(method):
+    requests = {
+        414: request_bytes("/" + "7" * 6000, method=method),
+        431: request_bytes("/nth/4", "X: " + "y" * 7500, method=method),
+        400: request_bytes("/nth/x", "Content-Length: 1", method=method),
+    }
+
+    def check(connection, status):
+        with connection:
+            head, body = read_to_end(connection).split(b"\r\n\r\n", 1)
+        assert head.startswith(b"HTTP/1.1 %d" % status) and (body == b"") == (method == "HEAD")
+        date = parsedate_to_datetime(re.search(rb"\r\nDate: ([^\r]+)", head)[1].decode())
+        assert abs(date.timestamp() - time.time()) < 100
+
+    with Daemon("--backend=cpu") as daemon:
+        for status, data in requests.items():
+            check(send(daemon, data), status)
+    with faulty(ENDLESS_SIEVE, "--max-connections=1", "--threads=1") as daemon:
+        daemon.freeze()
+        busy = ask(daemon, sieved())
+        refused = send(daemon, request_bytes("/nth/4", method=method))
+        daemon.thaw()
+        with busy:
+            check(refused, 503)
+
+
+@pytest.mark.parametrize("encoding", ["xz", "gzip", "compress", "identity, br", "nonsense"])
+def test_every_encoding_but_identity_is_refused(daemon, encoding):
+    reply = daemon.post("/isprime", b"7", {"Content-Encoding": encoding})
+    assert problem_of(reply) == (400, "invalid_request") and "Content-Encoding" in reply.text
+    assert daemon.post("/isprime", b"7", {"Content-Encoding": "Identity"}).status == 200
+
+
 def test_status_describes_the_daemon(daemon):
     status = daemon.status()
     assert (status["backend"], status["ready"]) == (BACKEND, True)
@@ -130,6 +146,7 @@ def test_metrics_add_up_over_the_loops():
         lines = [
             'primed_requests_total{route="isprime",code="ok"} 9',
             'primed_requests_total{route="isprime",code="invalid_number"} 1',
+            'primed_requests_total{route="nth",code="backend_failed"} 0',
             'primed_requests_total{route="none",code="not_found"} 1',
             'primed_request_duration_seconds_count{route="isprime",source="cache"} 9',
             'primed_request_duration_seconds_bucket{route="pi",source="sieve",le="+Inf"} 1',

@@ -80,8 +80,10 @@ class Daemon:
         wrapper: Sequence[str] = (),
         pass_fds: Sequence[int] = (),
         wait_ready: bool = True,
+        limit: str | None = "1e8",
     ) -> None:
-        defaults = ["--listen=127.0.0.1:0", f"--backend={BACKEND}", "--threads=2", "--limit=1e8"]
+        defaults = ["--listen=127.0.0.1:0", f"--backend={BACKEND}", "--threads=2"]
+        defaults += [f"--limit={limit}"] if limit else []
         self._log = tempfile.TemporaryFile("ab+")  # noqa: SIM115
         self.process = subprocess.Popen(
             [*wrapper, program(executable), *defaults, *flags],

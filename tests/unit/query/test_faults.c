@@ -51,6 +51,7 @@ Test(faults, a_failed_call_fails_that_query_alone) {
     for (size_t i = 0; i < COUNT_OF(reaches) * COUNT_OF(actions); i++) {
         const struct query query = reaches[i / 3].query;
         const bool lost = i % 3 == 2;
+        const size_t faults = i % 3 != 1; // a shortage is none
         char fault[64];
         snprintf(fault, sizeof fault, "%s:%s:times=1", reaches[i / 3].point, actions[i % 3]);
         struct rig *rig = rig_open();
@@ -59,7 +60,7 @@ Test(faults, a_failed_call_fails_that_query_alone) {
         cr_assert_eq(answer.status, i % 3 == 1 ? PROBLEM_BUSY : PROBLEM_BACKEND_FAILED, "%s",
                      fault);
         cr_assert_not_null(strstr(answer.detail, "an injected fault"));
-        cr_assert(rig->engine->backend_faults == 1 && rig->reports == 1 &&
+        cr_assert(rig->engine->backend_faults == faults && rig->reports == faults &&
                       rig->engine->lost == lost,
                   "%s", fault);
         cr_assert(lost || ask_either(rig, query).status == PROBLEM_NONE, "%s", fault);
@@ -111,7 +112,8 @@ Test(faults, a_wrong_result_fails_its_check_and_leaves_no_trace) {
         const struct outcome answer = ask_either(rig, cases[i].query);
         cr_assert_eq(answer.status, PROBLEM_BACKEND_FAILED, "case %zu", i);
         cr_assert_not_null(strstr(answer.detail, cases[i].check), "case %zu: %s", i, answer.detail);
-        cr_assert(answer.value == 0 && !answer.verified && rig->item_numbers == 0, "case %zu", i);
+        cr_assert(answer.value == 0 && !answer.verified, "case %zu", i);
+        cr_assert(rig->item_numbers == 0 || strstr(fault, "add="), "a total comes after its list");
         cr_assert(rig->engine->failed_checks == 1 && rig->reports == 1 &&
                       anchors_held(&rig->engine->anchors) == 0,
                   "case %zu", i);
