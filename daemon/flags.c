@@ -3,12 +3,15 @@
 
 #include "daemon/api/echo.h"
 #include "daemon/api/number.h"
+#include "daemon/log.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <getopt.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum flag_type { FLAG_SWITCH, FLAG_TEXT, FLAG_CHOICE, FLAG_NUMBER, FLAG_SIZE, FLAG_SECONDS };
 
@@ -18,12 +21,13 @@ struct flag {
     enum flag_type type;
     size_t offset;
     const char *fallback;
-    uint64_t min, max; // of a number or size; `max` of seconds
+    uint64_t min, max; // for seconds, `min` is in milliseconds and is itself refused
     const char *help;
 };
 
 #define AT(field) offsetof(struct flags, field)
 #define YEAR (365 * 24 * 3600)
+#define TICK_MILLISECONDS 100 // an idle loop is silent for this long
 
 static const struct flag FLAGS[] = {
     {"listen", "ADDRESS", FLAG_TEXT, AT(listen), "127.0.0.1:7919", 0, 0,
@@ -53,7 +57,7 @@ static const struct flag FLAGS[] = {
      "the time to send a request; each 64 KiB of body adds a second"},
     {"idle-timeout", "SECONDS", FLAG_SECONDS, AT(idle_timeout), "300", 0, YEAR,
      "the time to begin a request, or to read more of a reply"},
-    {"stall-timeout", "SECONDS", FLAG_SECONDS, AT(stall_timeout), "20", 0, YEAR,
+    {"stall-timeout", "SECONDS", FLAG_SECONDS, AT(stall_timeout), "20", TICK_MILLISECONDS, YEAR,
      "exit if a kernel launch or a loop is stuck this long"},
     {"drain-timeout", "SECONDS", FLAG_SECONDS, AT(drain_timeout), "9", 0, YEAR,
      "the time that requests get to finish after SIGTERM"},
@@ -110,9 +114,10 @@ static bool read_seconds(const struct flag *flag, const char *text, double *valu
     const struct parsed_number whole = number_parse(text, strlen(text));
     char *end = NULL;
     *value = whole.problem == PROBLEM_NONE ? (double)whole.value : strtod(text, &end);
-    snprintf(cause, CAUSE_SIZE, "give seconds above 0 and up to %" PRIu64 ", as in 30 or 0.5",
+    const double min = (double)flag->min / 1000;
+    snprintf(cause, CAUSE_SIZE, "give seconds above %g and up to %" PRIu64 ", as in 30 or 0.5", min,
              flag->max);
-    return (end == NULL || *end == '\0') && *value > 0 && *value <= (double)flag->max;
+    return (end == NULL || *end == '\0') && *value > min && *value <= (double)flag->max;
 }
 
 static bool read_value(const struct flag *flag, const char *text, void *field, char *cause) {
@@ -161,6 +166,34 @@ static bool settle(struct flags *flags, const struct flag *flag, const char *giv
     return false;
 }
 
+// `entry` is NAME=VALUE.
+static bool is_expected(const struct flags *flags, const char *entry) {
+    // Those of the client and the scripts, and those that Kubernetes makes for a Service.
+    static const char others[] = "PRIMED_@(URL=|VERSION=|*BUILD=|TEST_|REQUIRE_GPU=|"
+                                 "*SERVICE_@(HOST|PORT)|*PORT=*://|*PORT_[0-9])*";
+    char name[VARIABLE_SIZE];
+    for (const struct flag *flag = FLAGS; flag < FLAGS + FLAG_COUNT; flag++) {
+        variable_name(flag, name);
+        if (strncmp(entry, name, strlen(name)) == 0 && entry[strlen(name)] == '=') {
+            return true;
+        }
+    }
+    // The page's curl lines use PRIMED_TOKEN, but on its own it may be meant to protect the daemon.
+    return fnmatch(others, entry, FNM_EXTMATCH) == 0 ||
+           (flags->token_file != NULL && fnmatch("PRIMED_TOKEN=*", entry, 0) == 0);
+}
+
+static void warn_of_unknown_variables(const struct flags *flags) {
+    for (char *const *entry = environ; entry != NULL && *entry != NULL; entry++) {
+        if (fnmatch("PRIMED_*=?*", *entry, FNM_CASEFOLD) == 0 && !is_expected(flags, *entry)) {
+            char echo[ECHO_SIZE];
+            echo_text(echo, *entry, strcspn(*entry, "="));
+            log_line(LOG_WARNING, "%s is ignored, since no flag has that name: see primed --help",
+                     echo);
+        }
+    }
+}
+
 // Sets given[i] to the last text that the arguments have for FLAGS[i].
 static bool read_arguments(const int count, char *const *arguments, const char *given[FLAG_COUNT],
                            char error[FLAGS_ERROR_SIZE]) {
@@ -204,6 +237,7 @@ bool flags_parse(struct flags *flags, const int count, char *const *arguments,
             return false;
         }
     }
+    warn_of_unknown_variables(flags);
     return true;
 }
 

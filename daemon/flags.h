@@ -22,8 +22,8 @@ struct flags {
     bool self_test, help, version;
 };
 
-// A flag wins over its variable, and an empty variable counts as unset. The strings in `flags`
-// point into the arguments and the environment.
+// A flag wins over its variable, and an empty variable counts as unset. An unknown PRIMED_*
+// variable is logged. The strings in `flags` point into the arguments and the environment.
 bool flags_parse(struct flags *flags, int count, char *const *arguments,
                  char error[FLAGS_ERROR_SIZE]);
 

@@ -2,6 +2,7 @@
 #include "daemon/flags.h"
 
 #include <criterion/criterion.h>
+#include <criterion/redirect.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -72,20 +73,73 @@ Test(flags, an_error_names_the_flag_and_the_way_out) {
     const struct {
         char *argument, *expected;
     } rows[] = {
-        {"--limt=5", "no flag '--limt'"},   {"7919", "no flag '7919'"},
-        {"--limit", "needs a value"},       {"--limit=2^64", "--limit is '2^64'"},
-        {"--limit=-1", "--limit is '-1'"},  {"--threads=0", "1 to 1024"},
-        {"--backend=gpu", "auto|cuda|cpu"}, {"--backend=", "auto|cuda|cpu"},
-        {"--cache=12Q", "as in 256M"},      {"--cache=2^30T", "give 0 to"},
-        {"--cache=M", "as in 256M"},        {"--timeout=0", "above 0"},
-        {"--timeout=nan", "above 0"},       {"--timeout=5s", "as in 30"},
-        {"--token-file=", "give its PATH"}, {"--self-test=maybe", "1 or 0"},
-        {"--lim=5", "no flag '--lim'"},     {"--lim", "no flag '--lim'"},
-        {"-hx", "no flag '-hx'"},           {"--", "no flag '--'"},
+        {"--limt=5", "no flag '--limt'"},
+        {"7919", "no flag '7919'"},
+        {"--limit", "needs a value"},
+        {"--limit=2^64", "--limit is '2^64'"},
+        {"--limit=-1", "--limit is '-1'"},
+        {"--threads=0", "1 to 1024"},
+        {"--backend=gpu", "auto|cuda|cpu"},
+        {"--backend=", "auto|cuda|cpu"},
+        {"--cache=12Q", "as in 256M"},
+        {"--cache=2^30T", "give 0 to"},
+        {"--cache=M", "as in 256M"},
+        {"--timeout=0", "above 0"},
+        {"--stall-timeout=0.05", "above 0.1"},
+        {"--timeout=nan", "above 0"},
+        {"--timeout=5s", "as in 30"},
+        {"--token-file=", "give its PATH"},
+        {"--self-test=maybe", "1 or 0"},
+        {"--lim=5", "no flag '--lim'"},
+        {"--lim", "no flag '--lim'"},
+        {"-hx", "no flag '-hx'"},
+        {"--", "no flag '--'"},
         {"--device=\x1b[2J", "is '?[2J'"},
     };
     for (size_t i = 0; i < sizeof rows / sizeof *rows; i++) {
         cr_assert_not(parse(rows[i].argument, NULL), "%s", rows[i].argument);
         cr_assert_not_null(strstr(error, rows[i].expected), "%s", error);
     }
+}
+
+static void expect_warning_of(const char *name) {
+    char line[256] = "";
+    cr_assert_not_null(fgets(line, sizeof line, cr_get_redirected_stderr()), "%s", name);
+    cr_assert(strstr(line, name) && !strstr(line, "secret"), "%s", line);
+}
+
+Test(flags, an_unknown_variable_is_named_without_its_value, .init = cr_redirect_stderr) {
+    char *const entries[] = {"PRIMED_LIMT=secret", "PRIMED_LIMITS=1", "primed_cache=1",
+                             "PRIMED_PORT=8080", "PRIMED_TOKEN=secret"};
+    for (size_t i = 0; i < 5; i++) {
+        putenv(entries[i]);
+    }
+    cr_assert(parse(NULL, NULL));
+    fclose(stderr);
+    expect_warning_of("warning: PRIMED_LIMT is");
+    expect_warning_of("warning: PRIMED_LIMITS is");
+    expect_warning_of("warning: primed_cache is");
+    expect_warning_of("warning: PRIMED_PORT is");
+    expect_warning_of("warning: PRIMED_TOKEN is");
+}
+
+Test(flags, other_programs_variables_pass_in_silence, .init = cr_redirect_stderr) {
+    char *const entries[] = {"PRIMED_URL=unix:x",
+                             "PRIMED_BUILD=b",
+                             "PRIMED_VERSION=1",
+                             "PRIMED_TEST_BACKEND=cpu",
+                             "PRIMED_TOKEN=t",
+                             "PRIMED_TOKEN_FILE=f",
+                             "PRIMED_LIMT=",
+                             "PRIMED_SERVICE_HOST=10.0.0.1",
+                             "PRIMED_SERVICE_PORT_HTTP=7919",
+                             "PRIMED_PORT=tcp://10.0.0.1:7919",
+                             "PRIMED_PORT_7919_TCP_PROTO=tcp",
+                             "PRIMED_GPU_SERVICE_PORT=7919"};
+    for (size_t i = 0; i < sizeof entries / sizeof *entries; i++) {
+        putenv(entries[i]);
+    }
+    cr_assert(parse(NULL, NULL));
+    fflush(stderr);
+    cr_assert_stderr_eq_str("");
 }
