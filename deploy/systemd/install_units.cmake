@@ -19,13 +19,13 @@ macro(install_units name socket_name)
   endforeach()
 endmacro()
 
-set(title "")
-set(flags "")
 set(port 7919)
 install_units(primed primed.socket)
 
 set(title " on GPU %i")
-set(flags " --backend cuda --device %i")
+set(flags " --device %i")
+# Either file wins over Environment=.
+set(instance_settings "\nEnvironmentFile=-${environment_file}@%i\nEnvironment=PRIMED_BACKEND=cuda")
 set(port 792%i)
 install_units("primed@" "primed@%i.socket")
 
