@@ -30,8 +30,6 @@ spec:
         - name: primed
           image: primed:1.0.0
           env:
-            - name: PRIMED_BACKEND # fail, rather than fall back to the processor
-              value: cuda
             - name: PRIMED_THREADS
               value: "4"
           ports:

@@ -2,11 +2,12 @@
 
 import json
 import re
+import subprocess
 
 import pytest
 
 from support.commands import primectl, succeed
-from support.daemon import ROOT, program
+from support.daemon import PATIENCE, ROOT, clean_environment, program
 
 yaml = pytest.importorskip("yaml")
 
@@ -45,6 +46,19 @@ def test_the_health_check_passes(daemon):
     name, *arguments = json.loads(instruction("HEALTHCHECK").partition("CMD")[2])
     assert name == "primectl"
     assert primectl(daemon.url, *arguments).returncode == 0
+
+
+def test_the_image_does_not_serve_without_a_gpu():
+    settings = dict(entry.split("=") for entry in instruction("ENV").split())
+    settings |= {entry["name"]: entry["value"] for entry in CONTAINER["env"]}
+    done = subprocess.run(
+        [program("primed"), "--listen=127.0.0.1:0", "--limit=1e6"],
+        env=clean_environment({**settings, "CUDA_VISIBLE_DEVICES": ""}),
+        capture_output=True,
+        timeout=PATIENCE,
+    )
+    assert done.returncode == 1
+    assert b"--backend cuda" in done.stderr
 
 
 def test_a_pod_has_time_to_drain():
