@@ -9,14 +9,11 @@ BUILD=${PRIMED_BUILD:-$CHECKOUT/build}
 BUILD_PACKAGES=(build-essential cmake pkg-config file libmicrohttpd-dev libuv1-dev libjansson-dev
     libcurl4-openssl-dev libsystemd-dev libgmp-dev)
 TEST_PACKAGES=(libcriterion-dev libboost-context-dev libprimesieve-dev primesieve primecount
-    python3-pytest python3-yaml python3-jsonschema curl jq git openssl groff-base systemd haproxy
-    prometheus nginx wrk)
+    python3-pytest python3-yaml python3-jsonschema curl jq git openssl groff-base systemd wrk)
 # Ubuntu has Chromium only as a snap. Without it the tests of the page skip.
 BROWSER_PACKAGES=(chromium chromium-driver python3-selenium)
 LINT_PACKAGES=(clang clang-format clang-tidy libclang-rt-dev shellcheck python3-venv
     eslint node-chalk node-strip-ansi node-text-table) # eslint only recommends what it prints with
-# The tests start their own copies of these, on loopback.
-SERVER_PACKAGES=(haproxy nginx prometheus)
 
 say() {
     echo "${0}: $*" >&2
@@ -43,7 +40,8 @@ install_packages() {
     ((${#missing[@]} > 0)) || return 0
 
     say "installing ${missing[*]}"
-    local as_root=(env DEBIAN_FRONTEND=noninteractive)
+    # Neither the packages' scripts nor Ubuntu's needrestart may touch a running service.
+    local as_root=(env DEBIAN_FRONTEND=noninteractive SYSTEMD_OFFLINE=1 NEEDRESTART_SUSPEND=1)
     if ((EUID != 0)); then
         as_root=(sudo "${as_root[@]}")
         if ! { command -v sudo >/dev/null && sudo true; }; then
@@ -54,13 +52,6 @@ install_packages() {
     local apt=("${as_root[@]}" apt-get -qq -o DPkg::Lock::Timeout=120 -o DPkg::Use-Pty=0)
     "${apt[@]}" update || say "some package lists could not be refreshed; going on"
     "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" </dev/null >&2
-
-    # Debian starts a server when it installs one, and nobody asked for these to run.
-    for package in "${SERVER_PACKAGES[@]}"; do
-        if [[ -d /run/systemd/system && " ${missing[*]} " == *" $package "* ]]; then
-            "${as_root[@]}" systemctl disable --now "$package"
-        fi
-    done
 }
 
 # configure FOLDER [OPTION...] configures a build, adding the options in $CMAKE_ARGS.

@@ -3,11 +3,12 @@
 import os
 import re
 import shutil
+import subprocess
 
 import pytest
 
 from support.commands import succeed
-from support.daemon import BUILD, ROOT, Daemon
+from support.daemon import BUILD, ROOT, Daemon, clean_environment
 from support.installation import check_main_job
 
 pytestmark = pytest.mark.packaging
@@ -23,10 +24,23 @@ def test_a_clone_serves_with_one_command_and_installs(tmp_path):
     with Daemon("--backend=cpu", executable=str(clone / "deploy/run"), env=quick) as daemon:
         assert daemon.get("/nth/100000?format=text").text == "1299709\n"
 
-    succeed("cmake", "--build", clone / "build")
     succeed("cmake", "--install", clone / "build", "--prefix", tmp_path / "prefix")
     shutil.rmtree(clone)
     check_main_job(tmp_path / "prefix", tmp_path, "--backend=cpu")
+
+
+def test_testing_installs_no_server_and_calls_no_service_manager(tmp_path):
+    """On a mock machine that has no packages and runs no commands but these."""
+    for name in ("bash", "env", "dirname", "readlink", "realpath", "grep"):
+        (tmp_path / name).symlink_to(shutil.which(name))
+    for name in ("apt-get", "systemctl", "service", "sudo"):
+        (tmp_path / name).write_text(f'#!/bin/sh\necho {name} "$@" >>"{tmp_path}/calls"\n')
+        (tmp_path / name).chmod(0o755)
+    env = clean_environment({"PATH": str(tmp_path), "PRIMED_BUILD": str(tmp_path / "build")})
+    subprocess.run([ROOT / "tests/run"], env=env, capture_output=True)
+    words = set((tmp_path / "calls").read_text().split())
+    assert {"install", "libcriterion-dev"} <= words
+    assert not words & {"systemctl", "service", "haproxy", "nginx", "prometheus"}
 
 
 def test_a_second_install_keeps_the_settings(tmp_path):
