@@ -45,8 +45,8 @@ double large_prime_cost(const struct cpu_state *cpu, const uint64_t primes_end,
 
 // The share of the survivors that a scan has to test, if `density` of all bits survive.
 static double tested_share(const struct scan_spec *spec, const double density) {
-    // No more than 3.75 times its share of the wheel's bits fall in one class.
-    const double in_class = spec->modulus == 0 ? 1 : fmin(2.5 / (double)spec->modulus, 1);
+    // A class holds 1 to 3.75 times its share, as the modulus has the factors 2, 3 and 5.
+    const double in_class = spec->modulus == 0 ? 1 : fmin(2 / (double)spec->modulus, 1);
     const double in_tuplet = spec->tuplet == 0 ? 1 : pow(density, spec->tuplet - 1);
     return in_class * in_tuplet + (spec->tuplet == 2 ? 1.0 / 64 : 0);
 }

@@ -117,6 +117,9 @@ static void drain_regions(void *context, const uint32_t worker, const uint64_t f
 // The survivors that could add to a scan's result. A twin's first member may end its word.
 static uint64_t worth_testing(const struct scan_spec *spec, const uint64_t index,
                               const uint64_t word) {
+    if (spec->goal == SCAN_GAPS) {
+        return word;
+    }
     uint64_t ends = spec->tuplet == 0 ? word : tuplet_ends(spec->tuplet, word, true);
     if (spec->modulus != 0) {
         ends &=

@@ -138,12 +138,11 @@ struct hit_batch {
 };
 
 // Puts at `place` the multiple that follows one at `offset`; returns whether the window holds it.
+// The caller stores the prime.
 static inline bool place_next(struct hit_batch *batch, const uint32_t place, const uint64_t offset,
                               const uint64_t prime, const uint32_t residue, const uint64_t length) {
     const uint64_t next = offset + (uint64_t)wheel_steps[residue].distance * prime;
     batch->offsets[place] = (uint32_t)next;
-    // A prime past 32 bits strikes a window once, and so does its stand-in.
-    batch->primes[place] = (uint32_t)min_u64(prime, UINT32_MAX);
     batch->residues[place] = wheel_steps[residue].residue;
     return next < length;
 }
@@ -154,16 +153,16 @@ static void strike_round(const struct hit_bins *bins, const uint32_t worker,
     hit_bins_add(bins, worker, batch->offsets, batch->count);
     uint32_t kept = 0;
     for (uint32_t i = 0, count = batch->count; i < count; i++) {
-        kept += place_next(batch, kept, batch->offsets[i], batch->primes[i], batch->residues[i],
-                           length);
+        const uint32_t prime = batch->primes[kept] = batch->primes[i];
+        kept += place_next(batch, kept, batch->offsets[i], prime, batch->residues[i], length);
     }
     batch->count = kept;
 }
 
-void strike_large_primes(const struct hit_bins *bins, const uint32_t worker, const uint64_t first,
-                         const uint64_t count, const uint64_t *primes) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, fill_wheel_steps);
+// Compiled twice, so that ranges below 2^64 pay nothing for the longer division.
+static inline ALWAYS_INLINE void strike_with(const struct hit_bins *bins, const uint32_t worker,
+                                             const uint64_t first, const uint64_t count,
+                                             const uint64_t *primes, const bool wide) {
     const uint128_t start = span_start(&bins->window);
     const uint64_t length = bins->window.count * WORD_NUMBERS;
     struct hit_batch batch;
@@ -172,11 +171,11 @@ void strike_large_primes(const struct hit_bins *bins, const uint32_t worker, con
         uint32_t kept = batch.count;
         for (uint64_t bits = primes[i]; bits != 0; bits &= bits - 1) {
             const uint64_t prime = word_number(first + i, lowest_bit(bits));
-            // Only the start's place in one turn of the prime's wheel matters, and that fits 64
-            // bits.
-            const uint64_t place =
-                (uint64_t)(exceeds_64_bits(start) ? start % (prime * BIG_WHEEL) : start);
+            // Only the start's place in one turn of the prime's wheel matters.
+            const uint64_t place = (uint64_t)(wide ? start % (prime * BIG_WHEEL) : start);
             const uint32_t residue = (uint32_t)(place / prime % BIG_WHEEL);
+            // A prime past 32 bits strikes a window once at most, and so does this stand-in.
+            batch.primes[kept] = (uint32_t)(wide ? min_u64(prime, UINT32_MAX) : prime);
             kept += place_next(&batch, kept, 0 - place % prime, prime, residue, length);
         }
         batch.count = kept;
@@ -186,5 +185,16 @@ void strike_large_primes(const struct hit_bins *bins, const uint32_t worker, con
     }
     while (batch.count > 0) {
         strike_round(bins, worker, &batch);
+    }
+}
+
+void strike_large_primes(const struct hit_bins *bins, const uint32_t worker, const uint64_t first,
+                         const uint64_t count, const uint64_t *primes) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, fill_wheel_steps);
+    if (exceeds_64_bits(span_start(&bins->window)) || first + count > UINT32_MAX / WORD_NUMBERS) {
+        strike_with(bins, worker, first, count, primes, true);
+    } else {
+        strike_with(bins, worker, first, count, primes, false);
     }
 }
