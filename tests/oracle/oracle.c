@@ -55,6 +55,13 @@ struct scan_spec based_range(const uint128_t lo, const uint64_t width) {
     return (struct scan_spec){offset, offset + width, .partial = true, .base = lo - offset};
 }
 
+void oracle_set_bits(const struct prime_list *list, const uint64_t start, uint64_t *words) {
+    for (size_t i = 0; i < list->count; i++) {
+        const uint32_t bit = wheel_bit((uint32_t)(list->primes[i] - start));
+        words[bit / 64] |= UINT64_C(1) << bit % 64;
+    }
+}
+
 static size_t count_below(const struct prime_list *list, const uint64_t bound) {
     size_t low = 0;
     for (size_t high = list->count; low < high;) {

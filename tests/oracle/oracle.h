@@ -33,6 +33,9 @@ struct prime_list oracle_range_primes(const struct scan_spec *spec);
 // The range [lo, lo + width] from the nearest base below it, to be sieved partly.
 struct scan_spec based_range(uint128_t lo, uint64_t width);
 
+// Sets the bits of primes from 7 up in a bitmap that begins at `start`.
+void oracle_set_bits(const struct prime_list *list, uint64_t start, uint64_t *words);
+
 // What a scan selects, given a list that holds at least the primes of its range.
 struct prime_list oracle_selection(const struct scan_spec *spec, const struct prime_list *all);
 

@@ -166,12 +166,13 @@ struct reader {
     uint64_t read;
 };
 
-static void open_reader(struct reader *reader, const uint64_t lo, const uint64_t hi) {
+static const struct scan_spec LONG_LIST = {.lo = UINT64_MAX / 2, UINT64_MAX, SCAN_LIST};
+
+static void open_reader(struct reader *reader, const struct scan_spec *spec) {
     reader->result =
         (struct scan_result){.list = reader->list, .list_capacity = COUNT_OF(reader->list)};
     reader->read = 0;
-    const struct scan_spec spec = {.lo = lo, .hi = hi, .goal = SCAN_LIST};
-    cr_assert_eq(backend->ops->open_scan(backend, &spec, &reader->result, &reader->task),
+    cr_assert_eq(backend->ops->open_scan(backend, spec, &reader->result, &reader->task),
                  BACKEND_OK);
 }
 
@@ -203,7 +204,7 @@ Test(memory, paused_readers_at_most_double_the_passes_of_another_scan) {
     for (size_t k = 0; k < COUNT_OF(widths); k++) {
         const uint32_t alone = windows_to_count(lo, lo + widths[k], NULL);
         for (size_t i = 0; i < COUNT_OF(readers); i++) {
-            open_reader(&readers[i], UINT64_MAX / 2, UINT64_MAX);
+            open_reader(&readers[i], &LONG_LIST);
             cr_assert_eq(readers[i].task->step(readers[i].task), BACKEND_MORE);
         }
         const uint32_t beside = windows_to_count(lo, lo + widths[k], NULL);
@@ -218,7 +219,7 @@ Test(memory, paused_readers_at_most_double_the_passes_of_another_scan) {
 Test(memory, a_scan_that_takes_its_turns_keeps_its_window) {
     static struct reader rival;
     cr_assert(open_within(64 * MIB));
-    open_reader(&rival, UINT64_MAX / 2, UINT64_MAX);
+    open_reader(&rival, &LONG_LIST);
     cr_assert_eq(rival.task->step(rival.task), BACKEND_MORE);
     const uint64_t held = budget.used;
     cr_assert_gt(windows_to_count(10 * TEN_TO_15, 10 * TEN_TO_15 + 600000000, rival.task), 1);
@@ -238,17 +239,19 @@ static bool read_on(struct reader *reader, const struct prime_list *expected) {
     return status == BACKEND_MORE;
 }
 
-// The pauses fall among the tiles, among the large primes, and in the finished window.
-Test(memory, a_reader_that_was_trimmed_at_any_step_lists_the_same_primes) {
+// The pauses fall among the tiles, among the large primes, among the tests and in the finished
+// window.
+static void check_trimmed_reader(const struct scan_spec *spec) {
     static struct reader reader;
-    const uint64_t lo = 10 * TEN_TO_15, hi = lo + 100000000;
-    const struct prime_list expected = oracle_primes(lo, hi);
+    const struct prime_list all = oracle_range_primes(spec);
+    const struct prime_list expected = oracle_selection(spec, &all);
+    free(all.primes);
     cr_assert(open_within(20 * MIB));
     const uint64_t resting = budget.used;
     uint32_t trims = 0;
     bool more = true;
     for (uint32_t pause = 1; more; pause += pause / 2 + 1) {
-        open_reader(&reader, lo, hi);
+        open_reader(&reader, spec);
         for (uint32_t step = 0; more && step < pause; step++) {
             more = read_on(&reader, &expected);
         }
@@ -263,4 +266,16 @@ Test(memory, a_reader_that_was_trimmed_at_any_step_lists_the_same_primes) {
     }
     cr_assert_gt(trims, 5);
     free(expected.primes);
+}
+
+Test(memory, a_reader_that_was_trimmed_at_any_step_lists_the_same_primes) {
+    check_trimmed_reader(
+        &(struct scan_spec){.lo = 10 * TEN_TO_15, 10 * TEN_TO_15 + 100000000, SCAN_LIST});
+}
+
+// The class keeps the tests few.
+Test(memory, a_trimmed_reader_of_a_partial_sieve_lists_the_same_primes) {
+    const uint64_t lo = 1000 * TEN_TO_15;
+    check_trimmed_reader(&(struct scan_spec){lo, lo + 100000000, SCAN_LIST, .modulus = 31,
+                                             .residue = 5, .partial = true});
 }

@@ -47,10 +47,12 @@ static void add_part(const struct scan_spec *spec, const uint64_t *words, const 
     scan_result_merge(total, &part, spec->goal);
 }
 
-static struct scan_spec choose_spec(uint64_t *seed, const uint64_t start, const uint64_t last) {
-    struct scan_spec spec = {.lo = seeded_between(seed, max_u64(start, 7), start + 1000),
-                             .hi = last - seeded_between(seed, 0, 1000),
-                             .goal = (enum scan_goal)seeded_between(seed, SCAN_COUNT, SCAN_LIST)};
+static struct scan_spec choose_spec(uint64_t *seed, const struct scan_spec *whole) {
+    struct scan_spec spec = {.lo = whole->lo +
+                                   seeded_between(seed, 0, 3) * seeded_between(seed, 0, 333),
+                             .hi = whole->hi - seeded_between(seed, 0, 1000),
+                             .goal = (enum scan_goal)seeded_between(seed, SCAN_COUNT, SCAN_LIST),
+                             .base = whole->base};
     const uint64_t filter = spec.goal == SCAN_GAPS ? 0 : seeded_between(seed, 0, 9);
     if (filter >= 2 && filter <= 6) {
         spec.tuplet = (uint32_t)filter;
@@ -62,21 +64,32 @@ static struct scan_spec choose_spec(uint64_t *seed, const uint64_t start, const 
 }
 
 Test(reducer, matches_a_list_of_primes_however_it_is_cut) {
-    static const uint64_t FIRST_WORDS[] = {0, UINT32_MAX / WORD_NUMBERS - 7, UINT64_C(1) << 45,
-                                           UINT64_MAX / WORD_NUMBERS + 1 - WORDS};
+    const struct {
+        uint128_t base;
+        uint64_t first;
+    } places[] = {{0, 0},
+                  {0, UINT32_MAX / WORD_NUMBERS - 7},
+                  {0, UINT64_C(1) << 45},
+                  {0, UINT64_MAX / WORD_NUMBERS + 1 - WORDS},
+                  {based_range(UINT64_MAX, 0).base, 0},
+                  {based_range((uint128_t)1 << 100, 0).base, UINT64_C(1) << 54},
+                  {based_range(~(uint128_t)0 - WORDS * WORD_NUMBERS, 0).base, 0}};
     uint64_t seed = 1;
-    for (size_t place = 0; place < COUNT_OF(FIRST_WORDS); place++) {
-        const uint64_t first = FIRST_WORDS[place];
+    for (size_t place = 0; place < COUNT_OF(places); place++) {
+        const uint64_t first = places[place].first;
         const uint64_t start = first * WORD_NUMBERS;
-        const uint64_t last = add_saturating(start, WORDS * WORD_NUMBERS - 1);
-        const struct prime_list all = oracle_primes(max_u64(start, 7), last);
+        const struct scan_spec whole = {place == 0 ? WHEEL_FIRST_PRIME : start,
+                                        add_saturating(start, WORDS * WORD_NUMBERS - 1),
+                                        .base = places[place].base};
+        const struct prime_list all = oracle_range_primes(&whole);
         uint64_t words[WORDS] = {0};
-        for (size_t i = 0; i < all.count; i++) {
-            const uint32_t bit = wheel_bit((uint32_t)(all.primes[i] - start));
-            words[bit / 64] |= UINT64_C(1) << bit % 64;
+        oracle_set_bits(&all, start, words);
+        for (uint64_t i = 0; i < WORDS; i++) {
+            require(scan_tested_word(&whole, first + i) == words[i], "%s: tested word %" PRIu64,
+                    oracle_describe(&whole), i);
         }
         for (uint32_t trial = 0; trial < 200; trial++) {
-            const struct scan_spec spec = choose_spec(&seed, start, last);
+            const struct scan_spec spec = choose_spec(&seed, &whole);
             const struct prime_list expected = oracle_selection(&spec, &all);
             struct scan_result total;
             scan_result_reset(&total, spec.goal);
@@ -90,5 +103,26 @@ Test(reducer, matches_a_list_of_primes_however_it_is_cut) {
             free(expected.primes);
         }
         free(all.primes);
+    }
+}
+
+Test(reducer, gives_each_gap_its_slot_and_longer_ones_the_last) {
+    static const struct {
+        uint64_t first, gap;
+        uint32_t slot;
+    } GAPS[] = {{1, 1552, 776}, {1, 8190, 4095}, {11, 8192, 4096}, {1, 90000, 4096}};
+    const struct scan_spec spec = {0, WORDS * WORD_NUMBERS - 1, SCAN_GAPS, .base = PAGE_NUMBERS};
+    for (size_t i = 0; i < COUNT_OF(GAPS); i++) {
+        uint64_t ends[] = {GAPS[i].first, GAPS[i].first + GAPS[i].gap};
+        uint64_t words[WORDS] = {0};
+        oracle_set_bits(&(struct prime_list){ends, 2}, 0, words);
+        struct scan_result result;
+        scan_result_reset(&result, SCAN_GAPS);
+        add_part(&spec, words, 0, 0, WORDS, NULL, &result);
+        for (uint32_t slot = 0; slot < GAP_SLOTS; slot++) {
+            require(result.gap_starts[slot] == (slot == GAPS[i].slot ? ends[0] : UINT64_MAX),
+                    "a gap of %" PRIu64 ", slot %" PRIu32, GAPS[i].gap, slot);
+        }
+        cr_assert_lt(GAPS[i].slot, GAP_SLOTS);
     }
 }
