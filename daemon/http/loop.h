@@ -39,6 +39,18 @@ struct server {
     uint32_t running_loops;
 };
 
+// A response to a short answer, kept for the next request with the same one. Building it costs
+// libmicrohttpd over a dozen allocations, and any number of connections may share it unchanged.
+enum { KEPT_RESPONSES = 256, MAX_KEPT_BYTES = 96 };
+
+struct kept_response {
+    struct MHD_Response *response; // or NULL
+    time_t date;
+    enum source source;
+    size_t length;
+    char body[MAX_KEPT_BYTES];
+};
+
 struct loop {
     _Alignas(64) struct server *server;
     pthread_t thread;
@@ -66,6 +78,9 @@ struct loop {
     _Atomic bool ended;
     _Atomic double ticked_at;
     struct counters counters;
+    struct kept_response kept[KEPT_RESPONSES];
+    time_t now; // as of the last tick
+    char date[HTTP_DATE_SIZE];
 };
 
 // What a connection waits for. connection.c draws how they follow one another.

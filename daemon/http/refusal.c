@@ -54,6 +54,11 @@ size_t problem_json(const struct problem *problem, char out[PROBLEM_JSON_SIZE]) 
     return length + 1;
 }
 
+void http_date(const time_t moment, char date[HTTP_DATE_SIZE]) {
+    struct tm fields = {0};
+    strftime(date, HTTP_DATE_SIZE, "%a, %d %b %Y %H:%M:%S GMT", gmtime_r(&moment, &fields));
+}
+
 static bool is_head(const int socket, const struct request *request) {
     char method[sizeof "HEAD"];
     return request != NULL
@@ -69,10 +74,8 @@ void refusal_send(const int socket, const struct problem *problem, const struct 
     if (header.value != NULL) {
         snprintf(extra, sizeof extra, "%s: %s\r\n", header.name, header.value);
     }
-    const time_t now = time(NULL);
-    struct tm fields = {0};
-    char date[32] = "";
-    strftime(date, sizeof date, "%a, %d %b %Y %H:%M:%S GMT", gmtime_r(&now, &fields));
+    char date[HTTP_DATE_SIZE];
+    http_date(time(NULL), date);
     const int length =
         snprintf(reply, sizeof reply,
                  "HTTP/1.1 %u %s\r\nDate: %s\r\nConnection: close\r\nCache-Control: no-store\r\n"

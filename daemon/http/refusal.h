@@ -10,7 +10,9 @@
 
 #define PROBLEM_CONTENT_TYPE "application/problem+json"
 
-enum { PROBLEM_JSON_SIZE = 1280 };
+enum { PROBLEM_JSON_SIZE = 1280, HTTP_DATE_SIZE = 32 };
+
+void http_date(time_t moment, char date[HTTP_DATE_SIZE]);
 
 struct header {
     const char *name, *value; // left out if the value is NULL

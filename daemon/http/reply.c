@@ -16,27 +16,38 @@ enum MHD_Result reply_refusal(struct connection *connection) {
     return MHD_NO;
 }
 
-// `response` is NULL if memory ran out.
-static enum MHD_Result queue(struct connection *connection, const uint32_t status,
-                             struct MHD_Response *response,
-                             const struct header headers[MAX_HEADERS]) {
-    bool good = response != NULL;
+// Takes NULL for a response, and returns NULL, if memory has run out.
+static struct MHD_Response *with_headers(const struct loop *loop, struct MHD_Response *response,
+                                         const struct header headers[MAX_HEADERS]) {
+    bool good = response != NULL &&
+                MHD_add_response_header(response, MHD_HTTP_HEADER_DATE, loop->date) == MHD_YES;
     for (size_t i = 0; good && i < MAX_HEADERS; i++) {
         good = headers[i].value == NULL ||
                MHD_add_response_header(response, headers[i].name, headers[i].value) == MHD_YES;
     }
-    if (good && connection->loop->server->state != SERVER_SERVING) {
+    if (good && loop->server->state != SERVER_SERVING) {
         good = MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close") == MHD_YES;
     }
-    good = good && MHD_queue_response(connection->http, status, response) == MHD_YES;
-    if (response != NULL) {
+    if (!good) {
         MHD_destroy_response(response);
     }
-    if (!good) {
+    return good ? response : NULL;
+}
+
+static enum MHD_Result queue(struct connection *connection, const uint32_t status,
+                             struct MHD_Response *response) {
+    if (response == NULL || MHD_queue_response(connection->http, status, response) != MHD_YES) {
         problem_set_no_memory(&connection->problem);
         return reply_refusal(connection);
     }
     return MHD_YES;
+}
+
+static enum MHD_Result queue_once(struct connection *connection, const uint32_t status,
+                                  struct MHD_Response *response) {
+    const enum MHD_Result result = queue(connection, status, response);
+    MHD_destroy_response(response);
+    return result;
 }
 
 static struct MHD_Response *copy_of(const char *body, const size_t length) {
@@ -52,10 +63,13 @@ enum MHD_Result reply_problem(struct connection *connection) {
         problem_header(problem, &connection->request),
     };
     char body[PROBLEM_JSON_SIZE];
-    return queue(connection, problem->status, copy_of(body, problem_json(problem, body)), headers);
+    struct MHD_Response *response = copy_of(body, problem_json(problem, body));
+    return queue_once(connection, problem->status,
+                      with_headers(connection->loop, response, headers));
 }
 
-static enum MHD_Result queue_answer(struct connection *connection, struct MHD_Response *response) {
+static struct MHD_Response *as_answer(const struct connection *connection,
+                                      struct MHD_Response *response) {
     static const char *const types[] = {[FORMAT_JSON] = JSON_CONTENT_TYPE,
                                         [FORMAT_TEXT] = "text/plain; charset=utf-8",
                                         [FORMAT_BINARY] = "application/octet-stream"};
@@ -72,11 +86,31 @@ static enum MHD_Result queue_answer(struct connection *connection, struct MHD_Re
         {"Primed-Source", connection->source == SOURCES ? NULL : source_name(connection->source)},
         {"X-Accel-Buffering", request->wants_events ? "no" : NULL}, // or nginx holds events back
     };
-    return queue(connection, MHD_HTTP_OK, response, headers);
+    return with_headers(connection->loop, response, headers);
 }
 
 enum MHD_Result reply_answer(struct connection *connection, const char *body, const size_t length) {
-    return queue_answer(connection, copy_of(body, length));
+    struct loop *loop = connection->loop;
+    if (length == 0 || length > MAX_KEPT_BYTES || !connection->request.is_immutable ||
+        connection->request.format == FORMAT_BINARY || loop->server->state != SERVER_SERVING) {
+        return queue_once(connection, MHD_HTTP_OK, as_answer(connection, copy_of(body, length)));
+    }
+    // JSON and text never have the same body, so with the source it settles every header.
+    size_t hash = 0;
+    for (size_t i = 0; i < length; i++) {
+        hash = hash * 31 + (uint8_t)body[i];
+    }
+    struct kept_response *kept = &loop->kept[hash % KEPT_RESPONSES];
+    if (kept->response == NULL || kept->date != loop->now || kept->source != connection->source ||
+        kept->length != length || memcmp(kept->body, body, length) != 0) {
+        MHD_destroy_response(kept->response);
+        kept->response = as_answer(connection, copy_of(body, length));
+        kept->date = loop->now;
+        kept->source = connection->source;
+        kept->length = length;
+        memcpy(kept->body, body, length);
+    }
+    return queue(connection, MHD_HTTP_OK, kept->response);
 }
 
 enum MHD_Result reply_open_ended(struct connection *connection, MHD_ContentReaderCallback reader) {
@@ -87,7 +121,7 @@ enum MHD_Result reply_open_ended(struct connection *connection, MHD_ContentReade
     if (response != NULL && connection->request.is_head) {
         MHD_set_response_options(response, MHD_RF_HTTP_1_0_COMPATIBLE_STRICT, MHD_RO_END);
     }
-    return queue_answer(connection, response);
+    return queue_once(connection, MHD_HTTP_OK, as_answer(connection, response));
 }
 
 enum MHD_Result reply_document(struct connection *connection, const char *type, const char *body,
@@ -98,5 +132,6 @@ enum MHD_Result reply_document(struct connection *connection, const char *type, 
         {"X-Content-Type-Options", "nosniff"},
         {"Content-Security-Policy", connection->request.route == ROUTE_PAGE ? PAGE_POLICY : NULL},
     };
-    return queue(connection, MHD_HTTP_OK, body == NULL ? NULL : copy_of(body, length), headers);
+    struct MHD_Response *response = body == NULL ? NULL : copy_of(body, length);
+    return queue_once(connection, MHD_HTTP_OK, with_headers(connection->loop, response, headers));
 }

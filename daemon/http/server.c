@@ -26,6 +26,7 @@ static void on_tick(uv_timer_t *handle) {
     struct loop *loop = handle->loop->data;
     loop->ticked_at = monotonic_seconds();
 
+    http_date(loop->now = time(NULL), loop->date);
     exchanges_tick(loop);
     if (++loop->ticks % TICKS_A_SWEEP == 0 || loop->server->state != SERVER_SERVING) {
         connections_sweep(loop);
@@ -104,12 +105,16 @@ static void release(struct loop *loop) {
         MHD_stop_daemon(loop->daemon);
     }
 
+    for (size_t i = 0; i < KEPT_RESPONSES; i++) {
+        MHD_destroy_response(loop->kept[i].response);
+    }
     uv_loop_close(&loop->events);
 }
 
 // The loop is zeroed. False, with errno set, on failure.
 static bool start_loop(struct loop *loop, struct server *server) {
     loop->server = server;
+    http_date(loop->now = time(NULL), loop->date);
 
     loop->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     loop->ticked_at = monotonic_seconds();

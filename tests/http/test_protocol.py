@@ -38,6 +38,21 @@ def test_pipelined_requests_are_answered_in_order(daemon):
     assert found == [b"2", b"3", b"148933", *[b"5"] * 500, b"7"]
 
 
+def test_a_kept_response_serves_only_its_own_answer():
+    with Daemon("--backend=cpu", "--threads=1") as daemon:
+        data = b"".join(request_bytes(f"/pi/{n}") for n in [*range(1000), *range(1000)])
+        with send(daemon, data + request_bytes("/healthz", "Connection: close")) as connection:
+            found = re.findall(rb'"n":"(\d+)"', read_to_end(connection))
+        assert list(map(int, found)) == [*range(1000), *range(1000)]
+
+        paths = ["/isprime/7?format=text", "/isprime/2^61-1?format=text"] * 2
+        replies = [daemon.get(path) for path in paths]
+        assert [reply.headers["Primed-Source"] for reply in replies] == ["cache", "test"] * 2
+        assert daemon.post("/isprime?format=text", b"7").headers["Cache-Control"] == "no-store"
+        (date,) = replies[0].headers.get_all("Date")
+        wait_until(lambda: daemon.get(paths[0]).headers["Date"] != date, "the date to move")
+
+
 @pytest.mark.parametrize("count", [128, 256])
 def test_a_full_batch_of_ready_sockets_does_not_stall(count):
     with Daemon("--backend=cpu", "--threads=1") as daemon:
