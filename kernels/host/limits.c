@@ -104,8 +104,8 @@ static void cap_by_groups(struct host_limits *limits, const char *root) {
     fclose(stream);
 }
 
-static void cap_by_rlimit(struct host_limits *limits, const char *root, const int resource,
-                          const char *mapped) {
+static void cap_by_rlimit(struct host_limits *limits, const char *root,
+                          const __rlimit_resource_t resource, const char *mapped) {
     struct rlimit limit;
     if (getrlimit(resource, &limit) == 0) {
         cap_memory(limits, limit.rlim_cur, read_number(root, "proc/self/status", mapped, 0) * KIB);

@@ -160,8 +160,8 @@ Test(memory, open_scans_share_a_bounded_amount) {
 }
 
 struct reader {
-    struct backend_task *task;
     struct scan_result result;
+    struct backend_task *task;
     uint64_t list[BACKEND_MIN_LIST_CAPACITY];
     uint64_t read;
 };
