@@ -61,7 +61,7 @@ static double plan_seconds(const struct cpu_state *cpu, const struct scan_spec *
     const double each_pass = large_prime_cost(cpu, large_primes_end(plan->depth), each);
     const double tests = plan->needs_tests ? test_cost(spec, plan->depth, words) : 0;
     return segment_cost(cpu, plan->depth, words) / tile_workers +
-           each_pass * (double)divide_up(words, each) / cpu->cores +
+           each_pass * ceil((double)words / (double)each) / cpu->cores +
            tests / fmin(cpu->cores, 1 + tests / TEST_PIECE_SECONDS);
 }
 
