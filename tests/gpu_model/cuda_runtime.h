@@ -123,6 +123,10 @@ inline int32_t __ffs(const int32_t bits) {
     return __builtin_ffs(bits);
 }
 
+inline int32_t __clz(const int32_t bits) {
+    return bits == 0 ? 32 : __builtin_clz(bits);
+}
+
 inline uint32_t __funnelshift_lc(const uint32_t low, const uint32_t high, const uint32_t by) {
     return ((uint64_t)high << 32 | low) << min(by, 32U) >> 32;
 }
@@ -155,6 +159,12 @@ inline uint32_t __float_as_uint(const float value) {
     uint32_t bits = 0;
     memcpy(&bits, &value, sizeof bits);
     return bits;
+}
+
+inline float __uint_as_float(const uint32_t bits) {
+    float value = 0;
+    memcpy(&value, &bits, sizeof value);
+    return value;
 }
 
 // Like the real one, it multiplies by a rounded reciprocal.

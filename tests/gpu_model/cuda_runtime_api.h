@@ -30,11 +30,12 @@ enum {
     cudaFuncAttributeMaxDynamicSharedMemorySize,
     cudaMemcpyHostToDevice,
     cudaMemcpyDeviceToHost,
+    cudaMemcpyDeviceToDevice,
 };
 
 struct cudaDeviceProp {
     char name[64];
-    int32_t multiProcessorCount, maxThreadsPerBlock, l2CacheSize;
+    int32_t multiProcessorCount, maxThreadsPerBlock;
     size_t sharedMemPerBlockOptin;
     int32_t integrated;
 };

@@ -56,8 +56,7 @@ cudaError_t cudaSetDevice(const int32_t device) {
 }
 
 cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *card, const int32_t device) {
-    *card =
-        (struct cudaDeviceProp){"a model of a GPU", 2, 1024, 1 << 20, 227 << 10, model_integrated};
+    *card = (struct cudaDeviceProp){"a model of a GPU", 2, 1024, 227 << 10, model_integrated};
     return model_call();
 }
 

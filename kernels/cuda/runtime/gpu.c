@@ -14,6 +14,9 @@
 // integrated card keeps none, since that would be host memory outside the budget.
 #define POOL_KEEPS_BYTES (UINT64_C(64) << 20)
 
+// The loan leaves the rest of the free memory to other tasks, and to other programs.
+enum { LOAN_SHARE = 2 };
+
 static _Thread_local char last_error[BACKEND_TEXT_SIZE];
 
 const char *gpu_last_error(void) {
@@ -144,7 +147,6 @@ static bool read_properties(struct gpu *gpu, const struct backend_config *config
         gpu->shared_bytes =
             (uint32_t)min_u64(gpu->shared_bytes, max_u64(config->tile_bytes, min_tile_bytes));
     }
-    gpu->l2_bytes = (uint64_t)card.l2CacheSize;
     gpu->info.name = "cuda";
     snprintf(gpu->info.device, sizeof gpu->info.device, "%s", card.name);
     gpu->info.memory_free = memory_free;
@@ -152,9 +154,8 @@ static bool read_properties(struct gpu *gpu, const struct backend_config *config
     gpu->integrated = card.integrated != 0;
     if (gpu->integrated) {
         // CUDA's figures ignore the process's limits, and count cached files as used.
-        const struct host_limits host = host_limits_read();
-        gpu->info.memory_free = min_u64(host.memory_available, budget_room(gpu->host_memory));
-        gpu->info.memory_total = host.memory_total;
+        gpu->info.memory_free = gpu_free_bytes(gpu);
+        gpu->info.memory_total = host_limits_read().memory_total;
     }
     return true;
 }
@@ -235,9 +236,26 @@ void gpu_release(struct gpu *gpu, struct gpu_memory *memory) {
     *memory = (struct gpu_memory){0};
 }
 
+uint64_t gpu_free_bytes(struct gpu *gpu) {
+    if (gpu->integrated) {
+        return min_u64(host_limits_read().memory_available, budget_room(gpu->host_memory));
+    }
+    size_t memory_free = 0;
+    size_t memory_total = 0;
+    gpu_check(gpu, cudaMemGetInfo(&memory_free, &memory_total), "reading the GPU's memory");
+    return memory_free;
+}
+
 void gpu_fill(struct gpu *gpu, void *device, const uint8_t byte, const size_t bytes) {
     if (gpu_ok(gpu)) {
         gpu_check(gpu, cudaMemsetAsync(device, byte, bytes, gpu->stream), "clearing GPU memory");
+    }
+}
+
+void gpu_copy(struct gpu *gpu, void *to, const void *from, const size_t bytes) {
+    if (gpu_ok(gpu)) {
+        gpu_check(gpu, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, gpu->stream),
+                  "copying within the GPU");
     }
 }
 
@@ -320,6 +338,9 @@ static void close_task(struct backend_task *seam) {
     struct gpu_task *task = (struct gpu_task *)seam;
     gpu_enter(task->gpu);
     gpu_release(task->gpu, &task->memory);
+    if (task->borrows && --task->gpu->borrowers == 0) {
+        gpu_release(task->gpu, &task->gpu->loan);
+    }
     gpu_take_status(task->gpu);
     free(task);
 }
@@ -333,6 +354,21 @@ void *gpu_task_new(struct gpu *gpu, const size_t bytes, bool (*advance)(struct g
         gpu_enter(task->gpu);
     }
     return task;
+}
+
+void gpu_task_borrow(struct gpu_task *task, const uint64_t bytes) {
+    struct gpu *gpu = task->gpu;
+    gpu->borrowers += !task->borrows;
+    task->borrows = true;
+    const uint64_t granted = min_u64(bytes, (gpu_free_bytes(gpu) + gpu->loan.bytes) / LOAN_SHARE);
+    if (granted <= gpu->loan.bytes) {
+        return;
+    }
+    gpu_release(gpu, &gpu->loan);
+    if (gpu_ok(gpu)) {
+        gpu->loan = gpu_allocate(gpu, MEMORY_LASTING, granted, "borrowing scratch space");
+        gpu->status = gpu->status == BACKEND_NO_MEMORY ? BACKEND_OK : gpu->status;
+    }
 }
 
 enum backend_status gpu_task_opened(struct gpu_task *task, struct backend_task **opened) {

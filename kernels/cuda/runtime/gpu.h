@@ -13,17 +13,32 @@ BEGIN_C_LINKAGE
 
 enum { WARP = 32, GPU_TIMED_LAUNCHES = 64 };
 
+enum memory_kind {
+    MEMORY_LASTING, // on the device, and given back to it at once when released
+    MEMORY_POOLED,  // on the device and quickly recycled, for one task
+    MEMORY_PINNED,  // on the host, where the copy engine can write directly
+};
+
+struct gpu_memory {
+    void *start; // NULL after a failure
+    size_t bytes;
+    enum memory_kind kind;
+};
+
 struct gpu {
     int32_t device;
     uint32_t multiprocessors;
     uint32_t block_threads; // the most in one block
     uint32_t shared_bytes;  // the most for one block, after the tile cap
-    uint64_t l2_bytes;
     struct budget *host_memory;
     bool integrated; // its memory is the host's
     cudaStream_t stream;
     cudaMemPool_t pool;
     enum backend_status status;
+
+    // Scratch space that long tasks share, and that goes back when the last of them closes.
+    struct gpu_memory loan;
+    uint32_t borrowers;
 
     cudaEvent_t events[GPU_TIMED_LAUNCHES][2]; // round each launch not yet waited for
     uint32_t pending_launches;
@@ -53,25 +68,17 @@ static inline bool gpu_ok(const struct gpu *gpu) {
     return gpu->status == BACKEND_OK;
 }
 
-enum memory_kind {
-    MEMORY_LASTING, // on the device, for as long as that is open
-    MEMORY_POOLED,  // on the device and quickly recycled, for one task
-    MEMORY_PINNED,  // on the host, where the copy engine can write directly
-};
-
-struct gpu_memory {
-    void *start; // NULL after a failure
-    size_t bytes;
-    enum memory_kind kind;
-};
-
 // Whatever lies in the host's memory draws on its budget.
 struct gpu_memory gpu_allocate(struct gpu *gpu, enum memory_kind kind, size_t bytes,
                                const char *purpose);
 void gpu_release(struct gpu *gpu, struct gpu_memory *memory);
 
+// What could be allocated now.
+uint64_t gpu_free_bytes(struct gpu *gpu);
+
 void gpu_fill(struct gpu *gpu, void *device, uint8_t byte, size_t bytes);
-// Both copies wait for all queued work, so `host` may be on the stack. A failed download zeroes it.
+void gpu_copy(struct gpu *gpu, void *to, const void *from, size_t bytes);
+// These two wait for all queued work, so `host` may be on the stack. A failed download zeroes it.
 void gpu_upload(struct gpu *gpu, void *device, const void *host, size_t bytes);
 void gpu_download(struct gpu *gpu, void *host, const void *device, size_t bytes);
 void gpu_wait(struct gpu *gpu);
@@ -89,10 +96,15 @@ struct gpu_task {
     struct gpu *gpu;
     bool (*advance)(struct gpu_task *task); // does one slice; true if it was the last
     struct gpu_memory memory;               // released with the task
+    bool borrows;
 };
 
 // A zeroed task of `bytes`, or NULL.
 void *gpu_task_new(struct gpu *gpu, size_t bytes, bool (*advance)(struct gpu_task *task));
+
+// Tries to make the loan that large, within a share of what is free. The task must be able to do
+// without: there may be less, or none.
+void gpu_task_borrow(struct gpu_task *task, uint64_t bytes);
 
 // Ends an open_ function: hands the task over, or closes it if anything has failed.
 enum backend_status gpu_task_opened(struct gpu_task *task, struct backend_task **opened);

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#define SLICE_SECONDS 0.006
 #define MODEL_MULTIPROCESSORS 132.0
 
 // How much slower than the model's one multiprocessor is taken to be: until it is measured, and

@@ -8,6 +8,8 @@
 
 BEGIN_C_LINKAGE
 
+#define SLICE_SECONDS 0.006
+
 struct pace {
     double slowdown;       // lately, for slices
     double usual_slowdown; // for estimates

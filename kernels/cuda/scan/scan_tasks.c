@@ -61,18 +61,17 @@ enum backend_status cuda_open_resident(struct sieve_source *source, const uint64
     return gpu_task_opened((struct gpu_task *)task, opened);
 }
 
-// A scan: each step takes the next window of the range and reduces it. Nothing stays on the device
-// between steps, so an open scan, even a paused one, holds no GPU memory.
+// A scan: each step takes the next window of the range and reduces it. No window stays on the
+// device between steps, so below 2^64 a list, which may be paused for long, holds no GPU memory.
 
-enum {
-    FIRST_GAP_PAGES = 2048, // by their end a record gap is longer than a word, and most are skipped
-    MAX_LIST_PAGES = 2048,
-};
+// By their end a record gap is longer than a word, and most are skipped.
+enum { FIRST_GAP_PAGES = 2048 };
 
 struct scan_task {
     struct gpu_task base;
     struct sieve_source *source;
     struct scan_spec spec;
+    struct sieve_plan plan;
     struct scan_result *result;
     uint64_t first_page, next_page, end_page;
     double listed_per_page; // in the last window
@@ -86,9 +85,9 @@ static void *scratch_of(const struct scan_task *task) {
 static struct selection take_window(const struct scan_task *task, const uint64_t max_pages) {
     struct sieve_source *source = task->source;
     const uint64_t pages = min_u64(max_pages, task->end_page - task->next_page);
-    const struct gpu_window window = task->spec.resident
-                                         ? source_read(source, task->next_page, pages)
-                                         : source_sieve(source, task->next_page, pages, NULL);
+    const struct gpu_window window =
+        task->spec.resident ? source_read(source, task->next_page, pages)
+                            : source_scan(source, &task->plan, task->next_page, pages, NULL);
     return (struct selection){window, task->spec,
                               scan_prime_before(&task->spec, task->next_page * PAGE_WORDS)};
 }
@@ -103,8 +102,8 @@ static uint32_t add_totals(struct scan_task *task) {
     struct gpu_window window;
     gpu_fill(source->gpu, on_device, 0, sizeof *on_device);
     if (is_plain_sieve_count(&task->spec)) {
-        window = source_count(source, task->next_page, task->end_page - task->next_page,
-                              task->spec.lo, task->spec.hi, on_device);
+        window = source_scan(source, &task->plan, task->next_page, task->end_page - task->next_page,
+                             on_device);
     } else {
         const struct selection selection = take_window(task, UINT64_MAX);
         reduce_totals(source->gpu, &selection, on_device);
@@ -163,12 +162,20 @@ static uint32_t list_next(struct scan_task *task) {
     return pages;
 }
 
+static void note_progress(struct scan_task *task) {
+    const double pages = (double)(task->next_page - task->first_page) +
+                         source_pages_ahead(task->source, &task->plan, task->next_page);
+    const double done = pages / (double)(task->end_page - task->first_page);
+    task->base.seam.done = fmin(fmax(task->base.seam.done, done), 1);
+}
+
 static bool advance_scan(struct gpu_task *base) {
     struct scan_task *task = (struct scan_task *)base;
     struct sieve_source *source = task->source;
     const enum scan_goal goal = task->spec.goal;
     task->result->listed = 0;
-    if (!task->spec.resident && !source_can_sieve(source, task->end_page - 1)) {
+    if (!task->spec.resident && !source_prepare(source, &task->plan, task->next_page)) {
+        note_progress(task);
         return false;
     }
     const uint32_t pages = goal == SCAN_LIST   ? list_next(task)
@@ -178,8 +185,7 @@ static bool advance_scan(struct gpu_task *base) {
         pace_end(&source->read_pace, source->gpu, source_read_cost(pages));
     }
     task->next_page += pages;
-    base->seam.done =
-        (double)(task->next_page - task->first_page) / (double)(task->end_page - task->first_page);
+    note_progress(task);
     return task->next_page == task->end_page;
 }
 
@@ -192,32 +198,40 @@ enum backend_status cuda_open_scan(struct sieve_source *source, const struct sca
         task->result = result;
         task->first_page = task->next_page = spec->lo / PAGE_NUMBERS;
         task->end_page = spec->hi / PAGE_NUMBERS + 1;
-        task->listed_per_page = PAGE_NUMBERS / log((double)spec->lo + PAGE_NUMBERS);
+        task->listed_per_page =
+            PAGE_NUMBERS / log((double)spec->base + (double)spec->lo + PAGE_NUMBERS);
         scan_result_reset(result, spec->goal);
-        if (spec->resident && task->end_page > task->source->resident_pages) {
-            gpu_fail(task->source->gpu, BACKEND_FAILED,
-                     "the resident sieve does not cover the range");
+        if (scan_fault(spec) != NULL) {
+            gpu_fail(source->gpu, BACKEND_FAILED, "%s", scan_fault(spec));
+        } else if (spec->resident && task->end_page > source->resident_pages) {
+            gpu_fail(source->gpu, BACKEND_FAILED, "the resident sieve does not cover the range");
+        } else {
+            task->plan = source_plan(source, &task->base, &task->spec);
         }
     }
     return gpu_task_opened((struct gpu_task *)task, opened);
 }
 
 double cuda_scan_seconds(struct sieve_source *source, const struct scan_spec *spec) {
+    if (scan_fault(spec) != NULL) {
+        return INFINITY;
+    }
     const double step_seconds = 1e-4;
     const double listed_seconds = 1e-9;
     const double width = (double)(spec->hi - spec->lo);
     const double pages = width / PAGE_NUMBERS + 1;
     double seconds = step_seconds;
     if (!spec->resident) {
-        seconds += pace_estimate(&source->sieve_pace, source->gpu,
-                                 source_sieve_cost(source, spec->hi, pages));
+        seconds += pace_estimate(&source->sieve_pace, source->gpu, source_scan_cost(source, spec));
     }
     if (!is_plain_sieve_count(spec)) {
         seconds += pace_estimate(&source->read_pace, source->gpu, source_read_cost(pages));
     }
     if (spec->goal == SCAN_LIST) {
-        seconds += pages / MAX_LIST_PAGES * step_seconds +
-                   (scan_is_plain(spec) ? width / log((double)spec->hi) * listed_seconds : 0);
+        seconds +=
+            pages / MAX_LIST_PAGES * step_seconds +
+            (scan_is_plain(spec) ? width / log((double)(spec->base + spec->hi)) * listed_seconds
+                                 : 0);
     }
     return seconds;
 }

@@ -7,11 +7,13 @@
 
 BEGIN_C_LINKAGE
 
+enum { MAX_LIST_PAGES = 2048 }; // in one window of a list
+
 struct sieve_source {
     struct gpu *gpu;
     bool simple;
     struct tile_sieve tiles;
-    struct pace sieve_pace, read_pace;
+    struct pace sieve_pace, huge_pace, read_pace;
 
     // Scratch space, which any step may use and none may expect to find again.
     struct gpu_memory workspace;
@@ -25,10 +27,23 @@ struct sieve_source {
     struct prime_list list;
     uint32_t listed_pages;
     uint64_t listed_primes;
+    uint32_t list_reach; // sieving primes above it are huge ones. Tests lower it.
 
     struct gpu_memory resident; // its pages, and then their ranks
     const uint64_t *resident_ranks;
     uint64_t resident_pages; // 0 until it is complete
+};
+
+// How a scan sieves, and what it keeps between steps. Only huge primes need anything kept: there
+// may be 37 billion of them, so they mark a window of the task's own over many steps, and the
+// scan's windows then start from its pages.
+struct sieve_plan {
+    struct gpu_task *task;
+    const struct scan_spec *spec;
+    uint64_t depth; // the greatest sieving prime is at most this
+    bool has_asked_for_loan;
+    struct gpu_window marked;
+    uint64_t marked_depth, marked_through; // the huge primes that it needs, and that it has had
 };
 
 void source_open(struct sieve_source *source, struct gpu *gpu, const struct backend_config *config);
@@ -43,21 +58,34 @@ bool source_can_sieve(struct sieve_source *source, uint64_t last_page);
 // pi(n), for n below 2^16 or within the list.
 uint32_t source_primes_to(struct sieve_source *source, uint32_t n);
 
+struct sieve_plan source_plan(const struct sieve_source *source, struct gpu_task *task,
+                              const struct scan_spec *spec);
+
+// True if a scan can sieve from this page on. If not, it takes one slice toward that.
+bool source_prepare(struct sieve_source *source, struct sieve_plan *plan, uint64_t page);
+
+// How many pages' worth of a scan's time has been spent ahead of that page, on huge primes.
+double source_pages_ahead(const struct sieve_source *source, const struct sieve_plan *plan,
+                          uint64_t page);
+
 // Each of these takes one slice from the start of the pages that are asked for, and returns the
 // window that it covered.
 
-// Sieves into `words`, or into the workspace if that is NULL.
+// Sieves completely, from base 0, into `words` or into the workspace if that is NULL.
 struct gpu_window source_sieve(struct sieve_source *source, uint64_t first_page, uint64_t pages,
                                uint64_t *words);
 
-// Adds the count of primes in [lo, hi] to the totals on the device, and keeps no bitmap.
-struct gpu_window source_count(struct sieve_source *source, uint64_t first_page, uint64_t pages,
-                               uint64_t lo, uint64_t hi, struct window_totals *totals);
+// Sieves into the workspace. Only the bits in the scan's range are right. With `totals`, it adds
+// the count of the range's primes to them on the device, and may keep no bitmap.
+struct gpu_window source_scan(struct sieve_source *source, const struct sieve_plan *plan,
+                              uint64_t first_page, uint64_t pages, struct window_totals *totals);
 
 // Of the resident bitmap. The caller ends read_pace when it has reduced the window.
 struct gpu_window source_read(struct sieve_source *source, uint64_t first_page, uint64_t pages);
 
-// Model seconds for sieving so many pages that end at the number `hi`, and for reading them.
+// Model seconds: for a scan's sieving, for sieving so many pages that end at the number `hi`, and
+// for reading them. Concurrent.
+double source_scan_cost(const struct sieve_source *source, const struct scan_spec *spec);
 double source_sieve_cost(const struct sieve_source *source, uint64_t hi, double pages);
 double source_read_cost(double pages);
 

@@ -10,6 +10,7 @@
 #include "kernels/cuda/sieve/sieves.h"
 
 constexpr uint32_t ROW_NUMBERS = WARP * WORD32_NUMBERS;
+constexpr uint32_t ROW_ODDS = ROW_NUMBERS / 2;
 constexpr uint32_t PAGE_ROWS = PAGE_BYTES / ROW_BYTES;
 
 struct planar_bit {

@@ -20,23 +20,50 @@ struct window_totals {
 
 // A window to sieve, with what the sieving kernels need to know.
 struct sieve_order {
+    uint128_t base; // from which its pages count
     struct gpu_window window;
-    uint32_t primes; // sieve by so many from the start of the prime list
+    uint32_t primes;            // sieve by so many from the start of the prime list
+    const uint64_t *huge_marks; // to start from, or NULL
     // With `count`, the window's primes in [lo, hi] are added to it and no bitmap is stored. The
     // words are then scratch space, and are only needed if some of the primes are far ones.
     struct window_totals *count;
     uint64_t lo, hi;
+    // Scratch space for the far primes' hits. Those that do not fit are marked slowly.
+    void *room;
+    size_t room_bytes;
 };
 
-// The last page's end lies past 2^64.
-static inline uint64_t last_number_of_pages(const uint64_t first_page, const uint64_t pages) {
-    return add_saturating((first_page + pages - 1) * PAGE_NUMBERS, PAGE_NUMBERS - 1);
+// Huge primes lie past the prime list. These are the ones in [least, greatest] that `primes` holds.
+struct huge_order {
+    uint128_t base;
+    struct gpu_window window; // of at most MAX_MARKED_PAGES
+    struct gpu_window primes;
+    uint64_t least, greatest;
+};
+
+static inline uint128_t window_start(const uint128_t base, const struct gpu_window *window) {
+    return base + window->first_page * PAGE_NUMBERS;
 }
+
+// Sets a window to the marks of its huge primes, or else to bytes that hold no marks.
+static inline void begin_window(struct gpu *gpu, const struct sieve_order *order,
+                                const uint8_t blank) {
+    const size_t bytes = (size_t)order->window.pages * PAGE_BYTES;
+    if (order->huge_marks != NULL) {
+        gpu_copy(gpu, order->window.words, order->huge_marks, bytes);
+    } else {
+        gpu_fill(gpu, order->window.words, blank, bytes);
+    }
+}
+
+// Of the multiples of a far prime, the share that no prime up to 23 divides.
+#define FAR_HIT_SHARE 0.1636
 
 enum {
     ROW_BYTES = 128, // a word in each bank of shared memory
     PATTERNS = 3,
-    PATTERN_PRIMES_END = 13, // the patterns hold 7 to 41
+    PATTERN_PRIMES_END = 13,  // the patterns hold 7 to 41
+    MAX_MARKED_PAGES = 65536, // so many have fewer than 2^32 odd numbers
 };
 
 // The tuned sieve. tile_sieve.cu explains the kinds of prime.
@@ -44,10 +71,15 @@ struct tile_sieve {
     uint32_t rows; // in a tile
     // Indexes in the prime list at which each kind ends.
     uint32_t warp_end, class_end, wheel_end;
+    // A few far primes do not pay for a pass. So wheel primes run on to here if that is all of
+    // them.
+    uint32_t last_wheel_end;
+    double wheel_reach, last_wheel_reach; // about the primes at those two ends
     uint32_t launch_tiles; // the most for which the kernel's short arithmetic is exact
-    uint32_t far_pages;    // marked at once by the far primes: what stays in the L2 cache
+    uint32_t far_tiles;    // the most that one pass over the far primes serves
     struct gpu_memory patterns[PATTERNS];
     struct gpu_memory starts; // where each prime stands at the start of a launch
+    struct gpu_memory list_lengths;
 };
 
 // `host_primes` is the host's copy of the first SMALL_PRIMES.
@@ -58,12 +90,38 @@ void tile_sieve_close(struct tile_sieve *sieve, struct gpu *gpu);
 void tile_sieve_run(const struct tile_sieve *sieve, struct gpu *gpu,
                     const struct prime_list *primes, const struct sieve_order *order);
 
-// Overwrites the window with the planar marks of the primes with indexes in [from, to).
-void far_primes_mark(struct gpu *gpu, const struct prime_list *primes, uint32_t from, uint32_t to,
-                     const struct gpu_window *window);
+// The bytes of room that a page's hits take, in a sieve by the primes up to `depth`.
+double tile_sieve_hit_bytes(const struct tile_sieve *sieve, double depth);
 
-// The reference sieve, which always stores the bitmap.
+// A list for each tile, in quads of hits. A length may exceed the room, and then the list is full.
+struct hit_lists {
+    uint32_t *hits, *lengths;
+    uint32_t room;
+};
+
+// The primes with indexes in [from, to), over so many rows from the number `start`.
+struct far_order {
+    uint32_t from, to;
+    uint128_t start;
+    uint32_t rows, tile_rows;
+    struct hit_lists lists;
+    uint32_t *marks; // planar, for the hits that overflow
+};
+
+uint32_t far_primes_max_tiles(const struct gpu *gpu);
+void far_primes_bin(struct gpu *gpu, const struct prime_list *primes,
+                    const struct far_order *order);
+
+// Adds planar marks to a window that began as zeros.
+void huge_primes_mark(struct gpu *gpu, const struct huge_order *order);
+
+// The reference sieve, which always stores the bitmap. Its huge primes begin with a window of ones.
 void simple_sieve_run(struct gpu *gpu, const struct prime_list *primes,
                       const struct sieve_order *order);
+void simple_sieve_huge(struct gpu *gpu, const struct huge_order *order);
+
+// Clears the bits of the composites in a scan's range, in a window of at most MAX_MARKED_PAGES.
+void survivors_test(struct gpu *gpu, const struct gpu_window *window,
+                    const struct scan_spec *range);
 
 END_C_LINKAGE

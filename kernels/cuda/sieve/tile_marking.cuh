@@ -1,4 +1,4 @@
-// The three ways in which a block marks its tile; tile_sieve.cu says which primes take which.
+// The four ways in which a block marks its tile; tile_sieve.cu says which primes take which.
 //
 // A mark is an atomic OR in shared memory, and a warp's 32 marks cost one access if they fall in 32
 // banks. Within a class, which is one bank, the multiples of p lie exactly p steps of 120 apart. So
@@ -197,5 +197,33 @@ DEVICE_INLINE void mark_wheel_primes(const wheel_pair *pairs, const uint32_t cou
         next = pairs[min(i + blockDim.x, count - 1)];
         mark_wheel_prime(pair.primes[0], (uint32_t)offset, (float)offset, tile);
         mark_wheel_prime(pair.primes[1], (uint32_t)offset, (float)offset, tile);
+    }
+}
+
+// The far primes' hits, as far_primes.cu listed them.
+DEVICE_INLINE void mark_listed_hits(const hit_lists &lists, const tile_space &tile) {
+    constexpr uint32_t AHEAD = 4;
+    const uint4 *quads = reinterpret_cast<const uint4 *>(lists.hits) + blockIdx.x * lists.room;
+    const uint32_t length = min(lists.lengths[blockIdx.x], lists.room);
+    const uint32_t tile_start = blockIdx.x * tile.steps * WORD32_NUMBERS; // wraps as 2 * hit does
+    const auto mark = [&](const uint32_t hit) {
+        const planar_bit place = planar_place(near_wheel_bit(2 * hit + 1 - tile_start));
+        mark_word(tile.start + 4 * place.word, place.mask);
+    };
+    for (uint32_t i = threadIdx.x; i < length; i += AHEAD * blockDim.x) {
+        uint4 loaded[AHEAD];
+#pragma unroll
+        for (uint32_t k = 0; k < AHEAD; k++) {
+            loaded[k] = __ldcs(quads + min(i + k * blockDim.x, length - 1));
+        }
+#pragma unroll
+        for (uint32_t k = 0; k < AHEAD; k++) {
+            if (i + k * blockDim.x < length) {
+                mark(loaded[k].x);
+                mark(loaded[k].y);
+                mark(loaded[k].z);
+                mark(loaded[k].w);
+            }
+        }
     }
 }

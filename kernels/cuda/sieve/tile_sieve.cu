@@ -11,7 +11,7 @@
 //   warp primes     a warp each, a class to a lane
 //   class primes    a thread each, class by class, neighbouring lanes in different banks
 //   wheel primes    a thread each, from multiple to multiple; they hit a tile only a few times
-//   far primes      would mostly miss it, so far_primes.cu marks them in device memory beforehand
+//   far primes      would mostly miss it, so far_primes.cu lists their hits for it beforehand
 //
 // A class is the numbers with one remainder mod 120, and has a bank to itself: see planar.cuh.
 // Blocks share nothing. place_primes does each prime's divisions once a launch, and from those
@@ -24,14 +24,14 @@ namespace {
 // Where each kind of prime ends, against the steps in a tile, as measured on an H100. Class primes
 // end at one hit a class.
 constexpr uint32_t WARP_PRIME_HITS = 64;
-constexpr uint32_t WHEEL_PRIME_STEPS = 100;
-constexpr uint32_t FAR_L2_PERCENT = 62;
+constexpr double WHEEL_PRIME_STEPS = 40;
+constexpr double LAST_WHEEL_PRIME_STEPS = 90;
 
 constexpr uint32_t pattern_starts[PATTERNS + 1] = {WHEEL_PRIMES, 7, 10, PATTERN_PRIMES_END};
 constexpr uint32_t pattern_rows[PATTERNS] = {7 * 11 * 13 * 17, 19 * 23 * 29, 31 * 37 * 41};
 
 struct tile_launch {
-    uint64_t first_row;
+    uint128_t first_row;
     uint32_t rows, tile_rows;
     const uint4 *patterns[PATTERNS];
     uint32_t pattern_rows[PATTERNS], pattern_phases[PATTERNS];
@@ -44,7 +44,8 @@ struct tile_launch {
     uint32_t wheel_from, pair_count;
 
     uint32_t *bitmap;
-    bool has_far_marks;
+    bool has_marks; // in the bitmap, from far and huge primes
+    hit_lists lists;
     uint64_t *count;
     uint64_t first_bit, end_bit; // to count, from the start of the launch
 };
@@ -64,13 +65,20 @@ __global__ void fill_pattern(uint32_t *pattern, const uint32_t words, const uint
     }
 }
 
+DEVICE_INLINE uint32_t remainder_of(const uint128_t n, const uint32_t p) {
+    const uint64_t high = (uint64_t)(n >> 64);
+    const uint64_t low = (uint64_t)n;
+    return (uint32_t)((high == 0 ? low : (high % p << 32 | low >> 32) % p << 32 | (uint32_t)low) %
+                      p);
+}
+
 // Lists are padded with their last prime, which only repeats its marks.
 __global__ void place_primes(const tile_launch args) {
-    const uint64_t first_step = args.first_row * WARP;
+    const uint128_t first_step = args.first_row * WARP;
     const uint32_t classed = args.warp_count + args.class_count;
     for (uint32_t i = grid_thread(); i < classed; i += grid_threads()) {
         const uint32_t p = prime_at(&args.list, min(PATTERN_PRIMES_END + i, args.wheel_from - 1));
-        args.class_primes[i] = {p, fraction_of(p - (uint32_t)(first_step % p), p),
+        args.class_primes[i] = {p, fraction_of(p - remainder_of(first_step, p), p),
                                 fraction_of(minus_inverse_of_step(p), p),
                                 fraction_of(p - args.tile_rows * WARP % p, p)};
     }
@@ -78,7 +86,7 @@ __global__ void place_primes(const tile_launch args) {
     for (uint32_t i = grid_thread(); i < 2 * args.pair_count; i += grid_threads()) {
         const uint32_t p = prime_at(&args.list, min(args.wheel_from + i, args.primes_end - 1));
         args.wheel_pairs[i / (2 * WARP) * WARP + i % WARP].primes[i / WARP % 2] = {
-            p, (uint32_t)(first_step * 4 % p) * WHEEL};
+            p, remainder_of(first_step * 4, p) * WHEEL};
     }
 }
 
@@ -99,7 +107,7 @@ DEVICE_INLINE void start_tile(const tile_launch &args, const uint32_t tile_row,
 #pragma unroll 2
     for (uint32_t quad = threadIdx.x; quad < rows * ROW_QUADS; quad += blockDim.x) {
         uint4 marks = {0, 0, 0, 0};
-        if (args.has_far_marks) {
+        if (args.has_marks) {
             marks = far_marks[tile_row * ROW_QUADS + quad];
         }
 #pragma unroll
@@ -176,6 +184,10 @@ __global__ void __launch_bounds__(1024) sieve_tiles(const tile_launch args) {
     const bool wheel_first = warp_index() / TEAM % 2 != 0;
 #pragma unroll 1
     for (uint32_t turn = 0; turn < 2; turn++) {
+        // Likewise, some teams work while the others wait for the list.
+        if (args.lists.hits != nullptr && warp_index() / TEAM / 2 % 2 == turn) {
+            mark_listed_hits(args.lists, tile);
+        }
         if (wheel_first == (turn == 0)) {
             mark_wheel_primes(args.wheel_pairs, args.pair_count, tile);
         } else {
@@ -185,9 +197,9 @@ __global__ void __launch_bounds__(1024) sieve_tiles(const tile_launch args) {
     }
     __syncthreads();
 
-    const uint64_t row = args.first_row + tile_row;
+    const uint128_t row = args.first_row + tile_row;
     if (row <= prime_at(&args.list, args.primes_end - 1) / ROW_NUMBERS) {
-        restore_sieving_primes(args, row * ROW_NUMBERS);
+        restore_sieving_primes(args, (uint64_t)row * ROW_NUMBERS);
         __syncthreads();
     }
     if (args.count != nullptr) {
@@ -212,7 +224,7 @@ uint64_t bits_through(const uint64_t row, const uint64_t n) {
 tile_launch plan_primes(const tile_sieve *sieve, const prime_list *primes, const uint32_t count) {
     tile_launch args = {};
     args.list = *primes;
-    args.primes_end = (uint32_t)min_u64(max_u64(count, PATTERN_PRIMES_END), sieve->wheel_end);
+    args.primes_end = (uint32_t)max_u64(count, PATTERN_PRIMES_END);
     const uint32_t warp_end = (uint32_t)min_u64(args.primes_end, sieve->warp_end);
     args.wheel_from = (uint32_t)min_u64(args.primes_end, sieve->class_end);
     args.warp_count = warp_end - PATTERN_PRIMES_END;
@@ -220,7 +232,6 @@ tile_launch plan_primes(const tile_sieve *sieve, const prime_list *primes, const
     args.pair_count = round_up(args.primes_end - args.wheel_from, 2 * WARP) / 2;
     args.class_primes = static_cast<class_prime *>(sieve->starts.start);
     args.wheel_pairs = reinterpret_cast<wheel_pair *>(args.class_primes + sieve->class_end + WARP);
-    args.has_far_marks = count > sieve->wheel_end;
     return args;
 }
 
@@ -234,16 +245,20 @@ void tile_sieve_open(tile_sieve *sieve, gpu *card, const uint32_t *host_primes,
     sieve->warp_end = small_primes_to(host_primes, 64 + steps / WARP_PRIME_HITS);
     sieve->class_end = small_primes_to(host_primes, steps);
     // At least 2^19, so that no window holds both a far prime and its square.
-    sieve->wheel_end = (uint32_t)primes_about(fmax(steps * (double)WHEEL_PRIME_STEPS, 1 << 19));
+    sieve->wheel_reach = fmax(steps * WHEEL_PRIME_STEPS, 1 << 19);
+    sieve->last_wheel_reach = fmax(steps * LAST_WHEEL_PRIME_STEPS, 1 << 19);
+    sieve->wheel_end = (uint32_t)primes_about(sieve->wheel_reach);
+    sieve->last_wheel_end = (uint32_t)primes_about(sieve->last_wheel_reach);
     const uint64_t min_wheel_prime = host_primes[sieve->class_end - 1];
     sieve->launch_tiles = (uint32_t)(1000000 * min_wheel_prime / (steps * WORD32_NUMBERS));
-    // A far pass counts its numbers in 32 bits.
-    sieve->far_pages = (uint32_t)min_u64(
-        max_u64(card->l2_bytes * FAR_L2_PERCENT / 100 / PAGE_BYTES, 64), INT32_MAX / PAGE_NUMBERS);
+    sieve->far_tiles = (uint32_t)min_u64(min_u64(far_primes_max_tiles(card), sieve->launch_tiles),
+                                         MAX_MARKED_PAGES * PAGE_ROWS / sieve->rows);
 
+    sieve->list_lengths = gpu_allocate(card, MEMORY_LASTING, sieve->far_tiles * sizeof(uint32_t),
+                                       "allocating the lengths of lists");
     sieve->starts = gpu_allocate(card, MEMORY_LASTING,
                                  (sieve->class_end + WARP) * sizeof(class_prime) +
-                                     sieve->wheel_end * sizeof(wheel_prime) + ROW_BYTES * 4,
+                                     sieve->last_wheel_end * sizeof(wheel_prime) + ROW_BYTES * 4,
                                  "allocating the sieving primes");
     for (uint32_t i = 0; i < PATTERNS; i++) {
         // A tile longer than the period, so that a block never has to wrap.
@@ -258,38 +273,60 @@ void tile_sieve_open(tile_sieve *sieve, gpu *card, const uint32_t *host_primes,
 
 void tile_sieve_close(tile_sieve *sieve, gpu *card) {
     gpu_release(card, &sieve->starts);
+    gpu_release(card, &sieve->list_lengths);
     for (gpu_memory &pattern : sieve->patterns) {
         gpu_release(card, &pattern);
     }
 }
 
+// By Mertens's theorem, with a twelfth more for the padding of quads and for chance. It errs toward
+// finding that there are far primes.
+double tile_sieve_hit_bytes(const tile_sieve *sieve, const double depth) {
+    if (depth < 0.98 * sieve->last_wheel_reach) {
+        return 0;
+    }
+    const double hits =
+        PAGE_NUMBERS * FAR_HIT_SHARE * log(log(depth) / log(0.98 * sieve->wheel_reach));
+    return (hits * 13 / 12 + 64) * sizeof(uint32_t);
+}
+
 void tile_sieve_run(const tile_sieve *sieve, gpu *card, const prime_list *primes,
                     const sieve_order *order) {
     const gpu_window &whole = order->window;
-    tile_launch args = plan_primes(sieve, primes, order->primes);
-    const uint32_t part_pages =
-        (uint32_t)divide_up(whole.pages, divide_up(whole.pages, sieve->far_pages));
-    for (uint32_t page = 0; args.has_far_marks && page < whole.pages; page += part_pages) {
-        const gpu_window part = {whole.first_page + page,
-                                 (uint32_t)min_u64(part_pages, whole.pages - page),
-                                 whole.words + (size_t)page * PAGE_WORDS};
-        far_primes_mark(card, primes, sieve->wheel_end, order->primes, &part);
-    }
-
+    const bool has_far_primes = order->primes > sieve->last_wheel_end;
+    tile_launch args =
+        plan_primes(sieve, primes, has_far_primes ? sieve->wheel_end : order->primes);
     args.tile_rows = sieve->rows;
     args.count = order->count == nullptr ? nullptr : &order->count->count;
+    args.has_marks = has_far_primes || order->huge_marks != nullptr;
+    if (args.has_marks) {
+        begin_window(card, order, 0);
+    }
+
     const uint32_t all_rows = whole.pages * PAGE_ROWS;
     const uint32_t wave = card->multiprocessors;
-    const uint32_t launch_rows = sieve->launch_tiles / wave * wave * sieve->rows;
+    const uint32_t launch_rows =
+        (has_far_primes ? sieve->far_tiles : sieve->launch_tiles / wave * wave) * sieve->rows;
     for (uint32_t row = 0; row < all_rows; row += launch_rows) {
-        args.first_row = whole.first_page * PAGE_ROWS + row;
+        const uint64_t offset_row = whole.first_page * PAGE_ROWS + row;
+        args.first_row = order->base / ROW_NUMBERS + offset_row;
         args.rows = (uint32_t)min_u64(launch_rows, all_rows - row);
-        if (args.has_far_marks || args.count == nullptr) {
+        const uint32_t tiles = (uint32_t)divide_up(args.rows, sieve->rows);
+        if (args.has_marks || args.count == nullptr) {
             args.bitmap = reinterpret_cast<uint32_t *>(whole.words) + (size_t)row * WARP;
         }
+        if (has_far_primes) {
+            args.lists = {static_cast<uint32_t *>(order->room),
+                          static_cast<uint32_t *>(sieve->list_lengths.start),
+                          (uint32_t)(order->room_bytes / sizeof(uint4) / tiles)};
+            const far_order far = {sieve->wheel_end, order->primes, args.first_row * ROW_NUMBERS,
+                                   args.rows,        sieve->rows,   args.lists,
+                                   args.bitmap};
+            far_primes_bin(card, primes, &far);
+        }
         if (args.count != nullptr) {
-            args.first_bit = bits_through(args.first_row, order->lo - 1);
-            args.end_bit = bits_through(args.first_row, order->hi);
+            args.first_bit = order->lo == 0 ? 0 : bits_through(offset_row, order->lo - 1);
+            args.end_bit = bits_through(offset_row, order->hi);
         }
         for (uint32_t i = 0; i < PATTERNS; i++) {
             args.patterns[i] = static_cast<const uint4 *>(sieve->patterns[i].start);
@@ -297,9 +334,7 @@ void tile_sieve_run(const tile_sieve *sieve, gpu *card, const prime_list *primes
             args.pattern_phases[i] = (uint32_t)(args.first_row % pattern_rows[i]);
         }
         launch(card, place_primes, striding(card, args.primes_end), args);
-        launch(card, sieve_tiles,
-               {(uint32_t)divide_up(args.rows, sieve->rows), card->block_threads,
-                (sieve->rows + 1) * ROW_BYTES},
+        launch(card, sieve_tiles, {tiles, card->block_threads, (sieve->rows + 1) * ROW_BYTES},
                args);
     }
 }
