@@ -82,7 +82,7 @@ Test(far_primes, mark_as_the_simple_sieve_does_at_every_height) {
     uint64_t seed = 1;
     for (uint32_t bits = 44; bits <= 128; bits += 7) {
         compare_sieves((struct sieve_order){.base = seeded_base(&seed, bits),
-                                            .window = {bits, 3},
+                                            .window = {bits, 3, NULL},
                                             .primes = 100000,
                                             .room_bytes = 1 << 20},
                        NULL);
@@ -97,7 +97,7 @@ Test(far_primes, lose_no_hit_however_little_room_their_lists_have) {
     uint64_t seed = 2;
     for (size_t i = 0; i < COUNT_OF(ROOMS); i++) {
         compare_sieves((struct sieve_order){.base = seeded_base(&seed, 70),
-                                            .window = {0, 281},
+                                            .window = {0, 281, NULL},
                                             .primes = source.tiles.last_wheel_end + 2000,
                                             .room_bytes = ROOMS[i]},
                        NULL);

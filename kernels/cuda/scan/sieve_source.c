@@ -175,6 +175,12 @@ static uint64_t wave_pages(const struct sieve_source *source) {
     return source->simple ? 1 : pages_of_tiles(source, source->gpu->multiprocessors);
 }
 
+// So that no multiprocessor idles through the last wave.
+static uint64_t whole_waves(const struct sieve_source *source, const uint64_t pages) {
+    const uint64_t wave = wave_pages(source);
+    return wave > 1 && pages > wave ? pages / wave * wave : pages;
+}
+
 static double hit_bytes(const struct sieve_source *source, const double depth) {
     return source->simple ? 0 : tile_sieve_hit_bytes(&source->tiles, depth);
 }
@@ -238,13 +244,12 @@ static double loan_wanted(const struct sieve_source *source, const struct scan_s
 static uint32_t slice_pages(const struct sieve_source *source, const struct sieve_work work,
                             const double budget, const double loan_bytes, const uint64_t wanted) {
     const double each = hit_bytes(source, work.depth);
-    const uint64_t wave = wave_pages(source);
     uint64_t pages = items_within(budget, page_sieve_cost(source, work.depth), UINT32_MAX);
-    pages = items_within(budget, page_test_cost(work), max_u64(pages, wave));
+    pages = items_within(budget, page_test_cost(work), max_u64(pages, wave_pages(source)));
     if (each != 0) {
         pages = min_u64(pages, far_pages(source, each, loan_bytes));
     }
-    return (uint32_t)min_u64(pages > wave && pages < wanted ? pages / wave * wave : pages, wanted);
+    return (uint32_t)(pages < wanted ? whole_waves(source, pages) : wanted);
 }
 
 static uint64_t root_through(const struct scan_spec *spec, const uint64_t first_page,
@@ -292,11 +297,10 @@ static struct sieve_work work_of(const struct sieve_source *source, const struct
 }
 
 static uint64_t max_marked_pages(const struct sieve_source *source, const struct scan_spec *spec) {
-    const uint64_t wave = wave_pages(source);
     const uint64_t most = source->capped            ? source->window_pages
                           : spec->goal == SCAN_LIST ? MAX_LIST_MARKED_PAGES
                                                     : MAX_MARKED_PAGES;
-    return pages_of(spec) <= most ? pages_of(spec) : most > wave ? most / wave * wave : most;
+    return pages_of(spec) <= most ? pages_of(spec) : whole_waves(source, most);
 }
 
 // Of the listed primes and the tests.
@@ -357,9 +361,7 @@ static struct gpu_window run_sieve(struct sieve_source *source, const struct sca
     const bool needs_words =
         !counts_in_tiles || order.huge_marks != NULL || hit_bytes(source, work.depth) != 0;
     if ((source->capped || (in_workspace && needs_words)) && limit > source->window_pages) {
-        const uint64_t wave = wave_pages(source);
-        limit =
-            source->window_pages - (source->window_pages > wave ? source->window_pages % wave : 0);
+        limit = whole_waves(source, source->window_pages);
     }
     const double budget = pace_begin(&source->sieve_pace, gpu);
     window->pages = slice_pages(source, work, budget, (double)gpu->loan.bytes, limit);
