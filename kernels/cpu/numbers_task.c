@@ -4,8 +4,9 @@
 
 #include "kernels/cpu/runtime/cpu_state.h"
 #include "kernels/cpu/runtime/workers.h"
-#include "kernels/math/factor.h"
-#include "kernels/math/random_prime.h"
+#include "kernels/cpu/wide_factoring.h"
+#include "kernels/math/factoring/factor.h"
+#include "kernels/math/wide/random_prime.h"
 
 struct numbers_task {
     struct cpu_task task;
@@ -33,11 +34,26 @@ static void answer(const struct numbers_spec *spec, const uint64_t i) {
     }
 }
 
+static uint128_t wide_answer(const struct numbers_spec *spec, const uint64_t i) {
+    if (spec->goal == NUMBERS_RANDOM) {
+        return wide_random_prime_draw(spec->wide.lo, spec->wide.hi, spec->seed,
+                                      spec->first_draw + i);
+    }
+    const uint128_t n = spec->wide.inputs[i];
+    return spec->goal == NUMBERS_IS_PRIME ? wide_is_prime(n)
+                                          : wide_neighbouring_prime(n, spec->goal == NUMBERS_NEXT);
+}
+
 static void answer_piece(void *context, const uint32_t worker, const uint64_t first,
                          const uint64_t count) {
     (void)worker;
+    const struct numbers_spec *spec = context;
     for (uint64_t i = first; i < first + count; i++) {
-        answer(context, i);
+        if (spec->is_wide) {
+            spec->wide.values[i] = wide_answer(spec, i);
+        } else {
+            answer(spec, i);
+        }
     }
 }
 
@@ -57,12 +73,15 @@ static void close_numbers(struct backend_task *task) {
 enum backend_status cpu_open_numbers(struct backend *backend, const struct numbers_spec *spec,
                                      struct backend_task **task) {
     struct cpu_state *cpu = (struct cpu_state *)backend;
+    if (spec->is_wide && spec->goal == NUMBERS_FACTOR) {
+        return cpu_open_wide_factoring(cpu, spec, task);
+    }
     struct numbers_task *numbers = malloc(sizeof *numbers);
     if (numbers == NULL) {
         return cpu_out_of_memory();
     }
     // About a millisecond of the hardest inputs.
-    const uint64_t piece = spec->goal == NUMBERS_FACTOR ? 16 : 256;
+    const uint64_t piece = spec->is_wide || spec->goal == NUMBERS_FACTOR ? 16 : 256;
     *numbers = (struct numbers_task){{{cpu_task_step, close_numbers, 0}, cpu, step_numbers, 0},
                                      *spec,
                                      {0, spec->count, piece, answer_piece, &numbers->spec}};

@@ -33,3 +33,18 @@ static inline uint32_t factorization_expand(uint64_t n, const struct factorizati
     }
     return count;
 }
+
+static inline uint32_t wide_factorization_expand(uint128_t n,
+                                                 const struct wide_factorization *found,
+                                                 uint128_t factors[MAX_WIDE_FACTORS]) {
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < found->count && i < MAX_WIDE_DISTINCT_FACTORS; i++) {
+        for (const uint64_t prime = found->primes[i]; prime > 1 && n % prime == 0; n /= prime) {
+            factors[count++] = prime;
+        }
+    }
+    if (n > 1) {
+        factors[count++] = n;
+    }
+    return count;
+}

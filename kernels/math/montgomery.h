@@ -38,11 +38,15 @@ MATH_INLINE uint64_t montgomery_multiply(const struct montgomery *ring, const ui
     return subtract_mod(multiply_high(a, b), cancel, ring->modulus);
 }
 
+MATH_INLINE uint64_t montgomery_square(const struct montgomery *ring, const uint64_t a) {
+    return montgomery_multiply(ring, a, a);
+}
+
 // 2^128 mod n: multiplying by it brings a plain value into Montgomery form.
 MATH_INLINE uint64_t montgomery_converter(const struct montgomery *ring) {
     uint64_t power = add_mod(ring->one, ring->one, ring->modulus);
     for (uint32_t squarings = 0; squarings < 6; squarings++) {
-        power = montgomery_multiply(ring, power, power);
+        power = montgomery_square(ring, power);
     }
     return power;
 }

@@ -14,6 +14,13 @@
 // For a function whose loops must unroll for each caller.
 #define ALWAYS_INLINE __attribute__((always_inline))
 
+// Arrays stay in a GPU's registers only if every index is a constant.
+#ifdef __CUDA_ARCH__
+#define MATH_UNROLL _Pragma("unroll")
+#else
+#define MATH_UNROLL
+#endif
+
 #ifdef __cplusplus
 #define BEGIN_C_LINKAGE extern "C" {
 #define END_C_LINKAGE }

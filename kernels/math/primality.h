@@ -25,7 +25,7 @@ MATH_INLINE bool squares_to_minus_one(const struct montgomery *ring, uint64_t po
         return true;
     }
     for (uint32_t left = lowest_bit(ring->modulus - 1); left > 1 && power != minus_one; left--) {
-        power = montgomery_multiply(ring, power, power);
+        power = montgomery_square(ring, power);
     }
     return power == minus_one;
 }
@@ -34,7 +34,7 @@ MATH_INLINE bool passes_base_two(const struct montgomery *ring) {
     const uint64_t odd = (ring->modulus - 1) >> lowest_bit(ring->modulus - 1);
     uint64_t power = ring->one;
     for (uint32_t bit = highest_bit(odd) + 1; bit-- > 0;) {
-        power = montgomery_multiply(ring, power, power);
+        power = montgomery_square(ring, power);
         power = add_mod(power, power & (0 - (odd >> bit & 1)), ring->modulus);
     }
     return squares_to_minus_one(ring, power);
@@ -53,7 +53,7 @@ MATH_INLINE ALWAYS_INLINE bool passes_bases(const struct montgomery *ring, uint6
     }
     for (uint32_t bit = highest_bit(odd); bit-- > 0;) {
         for (uint32_t i = 0; i < count; i++) {
-            power[i] = montgomery_multiply(ring, power[i], power[i]);
+            power[i] = montgomery_square(ring, power[i]);
         }
         if (odd >> bit & 1) {
             for (uint32_t i = 0; i < count; i++) {

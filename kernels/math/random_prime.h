@@ -13,12 +13,17 @@ enum {
     RANDOM_BELOW_TRIES = 128,
 };
 
+MATH_INLINE struct philox_block random_block(const uint64_t seed, const uint64_t draw,
+                                             const uint32_t attempt) {
+    const struct philox_block counter = {(uint32_t)draw, (uint32_t)(draw >> 32), attempt, 0};
+    return philox(seed, counter);
+}
+
 // One try at a number from 0 to `last`. At least half of all tries succeed; the rest would
 // favour some values, and return false.
 MATH_INLINE bool random_try(const uint64_t last, const uint64_t seed, const uint64_t draw,
                             const uint32_t attempt, uint64_t *value) {
-    const struct philox_block counter = {(uint32_t)draw, (uint32_t)(draw >> 32), attempt, 0};
-    const struct philox_block block = philox(seed, counter);
+    const struct philox_block block = random_block(seed, draw, attempt);
     *value = ((uint64_t)block.b << 32 | block.a) >> (63 - highest_bit(last | 1));
     return *value <= last;
 }

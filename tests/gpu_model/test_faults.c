@@ -59,13 +59,33 @@ static enum backend_status by_factoring(struct backend *backend, uint64_t *answe
     return status;
 }
 
+static enum backend_status by_wide_numbers(struct backend *backend, const enum numbers_goal goal,
+                                           uint64_t *answer) {
+    const uint128_t semiprime = (uint128_t)1009 * UINT64_C(18446744073709551557);
+    uint128_t next = 0;
+    struct wide_factorization found = {0};
+    const struct numbers_spec spec = {goal, 1, .is_wide = true,
+                                      .wide = {&semiprime, &next, &found}};
+    struct backend_task *task = NULL;
+    const enum backend_status status =
+        finish(backend->ops->open_numbers(backend, &spec, &task), &task);
+    *answer = goal == NUMBERS_FACTOR ? found.primes[0] : (uint64_t)(next - semiprime);
+    return status;
+}
+
+static enum backend_status by_wide_factoring(struct backend *backend, uint64_t *answer) {
+    return by_wide_numbers(backend, NUMBERS_FACTOR, answer);
+}
+
+static enum backend_status by_wide_search(struct backend *backend, uint64_t *answer) {
+    return by_wide_numbers(backend, NUMBERS_NEXT, answer);
+}
+
 static const struct {
     enum backend_status (*run)(struct backend *backend, uint64_t *answer);
     uint64_t answer;
-} WORK[] = {{by_count, PI_OF_A_MILLION},
-            {by_list, PI_OF_A_MILLION},
-            {by_formula, PI_OF_A_MILLION},
-            {by_factoring, 1000003}};
+} WORK[] = {{by_count, PI_OF_A_MILLION}, {by_list, PI_OF_A_MILLION}, {by_formula, PI_OF_A_MILLION},
+            {by_factoring, 1000003},     {by_wide_factoring, 1009},  {by_wide_search, 30}};
 
 static void fail_each_call(cudaError_t error, enum backend_status expected) {
     struct budget budget = {.capacity = UINT64_MAX};

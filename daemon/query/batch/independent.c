@@ -2,7 +2,7 @@
 // the back end, and the host then checks each row for sense and repeats a sample.
 #include "daemon/query/batch/batch.h"
 #include "daemon/query/solvers/lookup.h"
-#include "kernels/math/factor.h"
+#include "kernels/math/factoring/factor.h"
 
 enum { CHECKED_ROWS_A_STEP = 32768, REPEATED_ROW_STRIDE = 4096 };
 

@@ -4,7 +4,7 @@
 
 #include "daemon/query/resident.h"
 #include "daemon/query/validation.h"
-#include "kernels/math/factor.h"
+#include "kernels/math/factoring/factor.h"
 
 static bool find_word(const struct solver *solver, const uint64_t word_index, uint64_t *word) {
     return (solver->strategies & BY_PAGES) != 0 &&

@@ -11,6 +11,10 @@ MATH_INLINE bool exceeds_64_bits(const uint128_t n) {
     return high_half(n) != 0;
 }
 
+MATH_INLINE uint128_t join_halves(const uint64_t high, const uint64_t low) {
+    return (uint128_t)high << 64 | low;
+}
+
 // `bits` is not 0.
 MATH_INLINE uint32_t wide_lowest_bit(const uint128_t bits) {
     return (uint64_t)bits != 0 ? lowest_bit((uint64_t)bits) : 64 + lowest_bit(high_half(bits));

@@ -1,7 +1,7 @@
 // Arithmetic modulo any odd number below 2^128. A value a is held as a * 2^128 mod n.
 #pragma once
 
-#include "kernels/math/wide/integers.h"
+#include "kernels/math/wide/limbs.h"
 
 struct wide_montgomery {
     uint128_t modulus;
@@ -15,14 +15,12 @@ MATH_INLINE struct wide_montgomery wide_montgomery_for(const uint128_t modulus) 
     return ring;
 }
 
-// `a` is below the modulus and `b` at most that.
-MATH_INLINE uint128_t wide_subtract_mod(const uint128_t a, const uint128_t b,
-                                        const uint128_t modulus) {
-    return a - b + (a < b ? modulus : 0);
-}
-
 MATH_INLINE uint128_t wide_add_mod(const uint128_t a, const uint128_t b, const uint128_t modulus) {
+#ifdef __CUDA_ARCH__
+    return reduce_sum(a, b, 0, modulus);
+#else
     return wide_subtract_mod(a, modulus - b, modulus);
+#endif
 }
 
 MATH_INLINE uint128_t wide_multiply_high(const uint128_t a, const uint128_t b) {
@@ -35,8 +33,12 @@ MATH_INLINE uint128_t wide_multiply_high(const uint128_t a, const uint128_t b) {
 // One of the operands is below the modulus.
 MATH_INLINE uint128_t wide_montgomery_multiply(const struct wide_montgomery *ring,
                                                const uint128_t a, const uint128_t b) {
+#ifdef __CUDA_ARCH__
+    return limbs_montgomery_multiply(a, b, ring->modulus, (uint32_t)ring->inverse);
+#else
     const uint128_t cancel = wide_multiply_high(a * b * ring->inverse, ring->modulus);
     return wide_subtract_mod(wide_multiply_high(a, b), cancel, ring->modulus);
+#endif
 }
 
 MATH_INLINE uint128_t wide_montgomery_square(const struct wide_montgomery *ring,

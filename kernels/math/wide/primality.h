@@ -187,21 +187,17 @@ MATH_INLINE bool wide_is_prime(const uint128_t n) {
            wide_confirm(n);
 }
 
-// The nearest prime on one side of n, or 0 where there is none below 2^128. Each sort of rejection
-// has its own loop, so that GPU lanes reach the costlier tests together.
-MATH_INLINE uint128_t wide_neighbouring_prime(uint128_t n, const bool upwards) {
+// How many numbers a search from n may try.
+MATH_INLINE uint32_t wide_search_length(const uint128_t n, const bool upwards) {
     const uint128_t room = upwards ? ~n : n;
-    uint32_t left = room < MAX_WIDE_PRIME_GAP ? (uint32_t)room : (uint32_t)MAX_WIDE_PRIME_GAP;
-    while (left > 0) {
-        bool likely = false;
-        while (left > 0 && !likely) {
-            for (; left > 0 && !likely; left--) {
-                n = upwards ? n + 1 : n - 1;
-                likely = wide_is_plausible(n);
-            }
-            likely = likely && (!exceeds_64_bits(n) || wide_passes_base_2(n));
-        }
-        if (likely && wide_confirm(n)) {
+    return room < MAX_WIDE_PRIME_GAP ? (uint32_t)room : (uint32_t)MAX_WIDE_PRIME_GAP;
+}
+
+// The nearest prime on one side of n, or 0 where there is none below 2^128.
+MATH_INLINE uint128_t wide_neighbouring_prime(uint128_t n, const bool upwards) {
+    for (uint32_t left = wide_search_length(n, upwards); left > 0; left--) {
+        n = upwards ? n + 1 : n - 1;
+        if (wide_is_prime(n)) {
             return n;
         }
     }

@@ -1,5 +1,5 @@
 // Modular arithmetic and roots, against 128-bit arithmetic.
-#include "kernels/math/factor.h"
+#include "kernels/math/factoring/factor.h"
 #include "kernels/math/roots.h"
 #include "tests/oracle/oracle.h"
 

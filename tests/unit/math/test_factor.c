@@ -1,7 +1,7 @@
 // Factoring: right on the inputs that stall each method, and within few rounds.
 #include <string.h>
 
-#include "kernels/math/factor.h"
+#include "kernels/math/factoring/factor.h"
 #include "tests/oracle/oracle.h"
 
 // Returns the rounds taken, from `first_round` on.

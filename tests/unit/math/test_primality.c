@@ -1,7 +1,7 @@
 // The primality test and the searches built on it, against libprimesieve and the known answers.
 #include <stdlib.h>
 
-#include "kernels/math/factor.h"
+#include "kernels/math/factoring/factor.h"
 #include "tests/oracle/known_rows.h"
 #include "tests/oracle/oracle.h"
 
