@@ -14,9 +14,6 @@
 // integrated card keeps none, since that would be host memory outside the budget.
 #define POOL_KEEPS_BYTES (UINT64_C(64) << 20)
 
-// The loan leaves the rest of the free memory to other tasks, and to other programs.
-enum { LOAN_SHARE = 2 };
-
 static _Thread_local char last_error[BACKEND_TEXT_SIZE];
 
 const char *gpu_last_error(void) {

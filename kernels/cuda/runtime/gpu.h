@@ -102,6 +102,9 @@ struct gpu_task {
 // A zeroed task of `bytes`, or NULL.
 void *gpu_task_new(struct gpu *gpu, size_t bytes, bool (*advance)(struct gpu_task *task));
 
+// The loan leaves the rest of the free memory to other tasks, and to other programs.
+enum { LOAN_SHARE = 2 };
+
 // Tries to make the loan that large, within a share of what is free. The task must be able to do
 // without: there may be less, or none.
 void gpu_task_borrow(struct gpu_task *task, uint64_t bytes);

@@ -133,7 +133,7 @@ uint32_t source_primes_to(struct sieve_source *source, const uint32_t n) {
 #define SIMPLE_VISIT_SECONDS 1.6e-11
 #define TEST_BIT_SECONDS 4.5e-12      // a test to base 2, for each bit of the number
 #define WIDE_TEST_BIT_SECONDS 9.7e-12 // the same past 2^64
-#define LOAN_BYTE_SECONDS 5e-13       // to take memory from the driver and give it back
+#define LOAN_BYTE_SECONDS 1e-12       // to take memory from the driver and give it back
 
 // What decides the cost of a window.
 struct sieve_work {
@@ -185,15 +185,18 @@ static double hit_bytes(const struct sieve_source *source, const double depth) {
     return source->simple ? 0 : tile_sieve_hit_bytes(&source->tiles, depth);
 }
 
-static double page_sieve_cost(const struct sieve_source *source, const double depth) {
+static double page_hit_cost(const struct sieve_source *source, const double depth) {
+    return hit_bytes(source, depth) / sizeof(uint32_t) * FAR_HIT_SECONDS;
+}
+
+static double page_tile_cost(const struct sieve_source *source, const double depth) {
     const double primes = primes_about(depth);
     if (source->simple) {
         return SIMPLE_PAGE_SECONDS + primes * SIMPLE_VISIT_SECONDS;
     }
     const double tiles = (double)PAGE_BYTES / ROW_BYTES / source->tiles.rows;
-    const double hits = hit_bytes(source, depth) / sizeof(uint32_t);
-    return TILE_PAGE_SECONDS + hits * FAR_HIT_SECONDS +
-           tiles * (hits == 0 ? primes : source->tiles.wheel_end) * WHEEL_VISIT_SECONDS;
+    const double near = hit_bytes(source, depth) == 0 ? primes : source->tiles.wheel_end;
+    return TILE_PAGE_SECONDS + tiles * near * WHEEL_VISIT_SECONDS;
 }
 
 // The part that does not shrink with the window.
@@ -203,12 +206,13 @@ static double far_pass_cost(const struct sieve_source *source, const double dept
                : FAR_PASS_SECONDS + primes_about(depth) * FAR_VISIT_SECONDS;
 }
 
-// Less than a wave takes as long as a whole one, and a few tests as long as a cardful.
+// Less than a wave takes as long as a whole one, and the last tests leave most of the card idle.
 static double window_cost(const struct sieve_source *source, const struct sieve_work work,
                           const double pages) {
-    const double min_tested_pages = 16;
-    return fmax(pages, (double)wave_pages(source)) * page_sieve_cost(source, work.depth) +
-           far_pass_cost(source, work.depth) + fmax(pages, min_tested_pages) * page_test_cost(work);
+    const double idle_pages = 16;
+    return fmax(pages, (double)wave_pages(source)) * page_tile_cost(source, work.depth) +
+           pages * page_hit_cost(source, work.depth) + far_pass_cost(source, work.depth) +
+           (pages + idle_pages) * page_test_cost(work);
 }
 
 // For the huge primes in (from, to] to mark so many pages, not counting their own sieve.
@@ -244,7 +248,8 @@ static double loan_wanted(const struct sieve_source *source, const struct scan_s
 static uint32_t slice_pages(const struct sieve_source *source, const struct sieve_work work,
                             const double budget, const double loan_bytes, const uint64_t wanted) {
     const double each = hit_bytes(source, work.depth);
-    uint64_t pages = items_within(budget, page_sieve_cost(source, work.depth), UINT32_MAX);
+    const double page_cost = page_tile_cost(source, work.depth) + page_hit_cost(source, work.depth);
+    uint64_t pages = items_within(budget, page_cost, UINT32_MAX);
     pages = items_within(budget, page_test_cost(work), max_u64(pages, wave_pages(source)));
     if (each != 0) {
         pages = min_u64(pages, far_pages(source, each, loan_bytes));
@@ -303,13 +308,20 @@ static uint64_t max_marked_pages(const struct sieve_source *source, const struct
     return pages_of(spec) <= most ? pages_of(spec) : whole_waves(source, most);
 }
 
+// What would be free if nothing else had taken any. Asking the driver is too slow for an estimate.
+static double likely_free_bytes(const struct sieve_source *source) {
+    const uint64_t held =
+        source->workspace.bytes + source->list_memory.bytes + source->resident_pages * PAGE_BYTES;
+    return fmax((double)source->gpu->info.memory_free - (double)held, 0);
+}
+
 // Of the listed primes and the tests.
 static double listed_cost(const struct sieve_source *source, const struct scan_spec *spec,
                           const double pages) {
     const struct sieve_work work =
         work_of(source, spec, depth_of(source, spec), wide_square_root(spec->base + spec->hi));
-    const double loan = fmin(loan_wanted(source, spec, work.depth, pages),
-                             (double)source->gpu->info.memory_free / 4);
+    const double loan =
+        fmin(loan_wanted(source, spec, work.depth, pages), likely_free_bytes(source) / LOAN_SHARE);
     const double window =
         fmin(pages, slice_pages(source, work, SLICE_SECONDS, loan, usual_pages(spec)));
     return pages / window * window_cost(source, work, window) + loan * LOAN_BYTE_SECONDS;
@@ -333,7 +345,8 @@ static double marking_cost(const struct sieve_source *source, const uint64_t dep
 
 double source_scan_cost(const struct sieve_source *source, const struct scan_spec *spec) {
     const double pages = (double)pages_of(spec);
-    const double windows = ceil(pages / (double)max_marked_pages(source, spec));
+    const double share = likely_free_bytes(source) / MARKED_SHARE / PAGE_BYTES + 1;
+    const double windows = ceil(pages / fmin((double)max_marked_pages(source, spec), share));
     return listed_cost(source, spec, pages) +
            windows * marking_cost(source, depth_of(source, spec), pages / windows);
 }

@@ -45,7 +45,7 @@ __global__ void __launch_bounds__(PLAIN_BLOCK)
 } // namespace
 
 void survivors_test(gpu *card, const gpu_window *window, const scan_spec *range) {
-    launch_shape shape = striding(card, (uint64_t)window->pages * PAGE_BYTES / 4);
+    launch_shape shape = striding(card, (uint64_t)window->pages * PAGE_BYTES);
     shape.blocks.x = min(shape.blocks.x, card->multiprocessors * BLOCKS_PER_MULTIPROCESSOR);
     if (exceeds_64_bits(range->base + range->hi)) {
         launch(card, test_survivors<stage::base_2>, shape, *window, *range);
