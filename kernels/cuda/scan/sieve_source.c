@@ -131,9 +131,9 @@ uint32_t source_primes_to(struct sieve_source *source, const uint32_t n) {
 #define HUGE_VISIT_SECONDS 7e-12
 #define SIMPLE_PAGE_SECONDS 3e-6
 #define SIMPLE_VISIT_SECONDS 1.6e-11
-#define TEST_BIT_SECONDS 4.5e-12      // a test to base 2, for each bit of the number
-#define WIDE_TEST_BIT_SECONDS 9.7e-12 // the same past 2^64
-#define LOAN_BYTE_SECONDS 1e-12       // to take memory from the driver and give it back
+#define TEST_BIT_SECONDS 4.5e-12    // a test to base 2, for each bit of the number
+#define WIDE_TEST_BIT_SECONDS 6e-12 // the same past 2^64
+#define LOAN_BYTE_SECONDS 1e-12     // to take memory from the driver and give it back
 
 // What decides the cost of a window.
 struct sieve_work {
@@ -209,7 +209,7 @@ static double far_pass_cost(const struct sieve_source *source, const double dept
 // Less than a wave takes as long as a whole one, and the last tests leave most of the card idle.
 static double window_cost(const struct sieve_source *source, const struct sieve_work work,
                           const double pages) {
-    const double idle_pages = 16;
+    const double idle_pages = fmin(pages + 8, 48);
     return fmax(pages, (double)wave_pages(source)) * page_tile_cost(source, work.depth) +
            pages * page_hit_cost(source, work.depth) + far_pass_cost(source, work.depth) +
            (pages + idle_pages) * page_test_cost(work);
