@@ -21,13 +21,12 @@ struct flag {
     enum flag_type type;
     size_t offset;
     const char *fallback;
-    uint64_t min, max; // for seconds, `min` is in milliseconds and is itself refused
+    uint64_t min, max; // of a number or size; `max` of seconds
     const char *help;
 };
 
 #define AT(field) offsetof(struct flags, field)
 #define YEAR (365 * 24 * 3600)
-#define TICK_MILLISECONDS 100 // an idle loop is silent for this long
 
 static const struct flag FLAGS[] = {
     {"listen", "ADDRESS", FLAG_TEXT, AT(listen), "127.0.0.1:7919", 0, 0,
@@ -57,7 +56,7 @@ static const struct flag FLAGS[] = {
      "the time to send a request; each 64 KiB of body adds a second"},
     {"idle-timeout", "SECONDS", FLAG_SECONDS, AT(idle_timeout), "300", 0, YEAR,
      "the time to begin a request, or to read more of a reply"},
-    {"stall-timeout", "SECONDS", FLAG_SECONDS, AT(stall_timeout), "20", TICK_MILLISECONDS, YEAR,
+    {"stall-timeout", "SECONDS", FLAG_SECONDS, AT(stall_timeout), "20", 0, YEAR,
      "exit if a kernel launch or a loop is stuck this long"},
     {"drain-timeout", "SECONDS", FLAG_SECONDS, AT(drain_timeout), "9", 0, YEAR,
      "the time that requests get to finish after SIGTERM"},
@@ -97,7 +96,7 @@ static bool read_number(const struct flag *flag, const char *text, uint64_t *val
     size_t length = strlen(text);
     const uint32_t shift = flag->type == FLAG_SIZE ? take_unit(text, &length) : 0;
     const struct parsed_number number = number_parse(text, length);
-    *value = number.value << shift;
+    *value = (uint64_t)number.value << shift;
     if (number.problem == PROBLEM_INVALID_NUMBER && flag->type == FLAG_SIZE) {
         snprintf(cause, CAUSE_SIZE, "give a whole number of bytes, or of K, M, G or T, as in 256M");
     } else if (number.problem != PROBLEM_NONE) {
@@ -114,10 +113,10 @@ static bool read_seconds(const struct flag *flag, const char *text, double *valu
     const struct parsed_number whole = number_parse(text, strlen(text));
     char *end = NULL;
     *value = whole.problem == PROBLEM_NONE ? (double)whole.value : strtod(text, &end);
-    const double min = (double)flag->min / 1000;
-    snprintf(cause, CAUSE_SIZE, "give seconds above %g and up to %" PRIu64 ", as in 30 or 0.5", min,
+
+    snprintf(cause, CAUSE_SIZE, "give seconds above 0 and up to %" PRIu64 ", as in 30 or 0.5",
              flag->max);
-    return (end == NULL || *end == '\0') && *value > min && *value <= (double)flag->max;
+    return (end == NULL || *end == '\0') && *value > 0 && *value <= (double)flag->max;
 }
 
 static bool read_value(const struct flag *flag, const char *text, void *field, char *cause) {

@@ -9,8 +9,9 @@
 #include "daemon/query/solver.h"
 #include "kernels/math/monotonic.h"
 #include "kernels/math/philox.h"
+#include "kernels/math/wide/primality.h"
 
-enum { BUFFER_NUMBERS = 1 << 17, RESIDENT_PAGES = 1024, ROWS = 4096 };
+enum { BUFFER_NUMBERS = 1 << 17, RESIDENT_PAGES = 1024, ROWS = 4096, WIDE_ROWS = 256 };
 
 enum check_kind { CHECK_RESIDENT, CHECK_SCAN, CHECK_FORMULA, CHECK_NUMBERS };
 
@@ -21,10 +22,17 @@ struct check {
     struct scan_spec scan;
     struct formula_spec formula;
     enum numbers_goal goal;
+    bool is_wide;       // of numbers
     uint64_t published; // the count, or 0
 };
 
 #define SCAN(first, last, ...) .kind = CHECK_SCAN, .scan = {(first), (last), .goal = __VA_ARGS__}
+
+// A million numbers round a power of two, as offsets from the page that they start on.
+#define BASE_BELOW(bits) ((((uint128_t)1 << (bits)) - 500000) / PAGE_NUMBERS * PAGE_NUMBERS)
+#define OFFSET_OF(bits) (uint64_t)(((uint128_t)1 << (bits)) - BASE_BELOW(bits))
+#define ACROSS(bits, ...)                                                                          \
+    SCAN(OFFSET_OF(bits) - 500000, OFFSET_OF(bits) + 500000, __VA_ARGS__, .base = BASE_BELOW(bits))
 
 static const struct check checks[] = {
     {"resident sieve", .kind = CHECK_RESIDENT, .also_simple = true},
@@ -33,6 +41,10 @@ static const struct check checks[] = {
     {"primes across 2^32", SCAN(4290000000, 4300000000, SCAN_LIST), .also_simple = true},
     {"primes from 1e15", SCAN(1000000000000000, 1000000010000000, SCAN_LIST), .also_simple = true},
     {"primes up to 2^64", SCAN(UINT64_MAX - 20000000, UINT64_MAX, SCAN_LIST)},
+    // PARI/GP gave these three counts.
+    {"twins across 2^64", ACROSS(64, SCAN_LIST, .tuplet = 2), .published = 633},
+    {"primes across 2^96", ACROSS(96, SCAN_LIST, .partial = true), .published = 15136},
+    {"sum across 2^127", ACROSS(127, SCAN_SUM, .partial = true), .published = 11356},
     {"sum", SCAN(10000000000000, 10000300000000, SCAN_SUM)},
     {"gaps", SCAN(7, 1000000000, SCAN_GAPS)},
     {"twins", SCAN(7, 1000000000, SCAN_COUNT, .tuplet = 2), .published = 3424506 - 2},
@@ -47,6 +59,11 @@ static const struct check checks[] = {
     {"previous batch", CHECK_NUMBERS, .goal = NUMBERS_PREVIOUS},
     {"factor batch", CHECK_NUMBERS, .goal = NUMBERS_FACTOR},
     {"random draws", CHECK_NUMBERS, .goal = NUMBERS_RANDOM},
+    {"wide is-prime batch", CHECK_NUMBERS, .goal = NUMBERS_IS_PRIME, .is_wide = true},
+    {"wide next batch", CHECK_NUMBERS, .goal = NUMBERS_NEXT, .is_wide = true},
+    {"wide previous batch", CHECK_NUMBERS, .goal = NUMBERS_PREVIOUS, .is_wide = true},
+    {"wide factor batch", CHECK_NUMBERS, .goal = NUMBERS_FACTOR, .is_wide = true},
+    {"wide random draws", CHECK_NUMBERS, .goal = NUMBERS_RANDOM, .is_wide = true},
 };
 
 struct trial {
@@ -54,6 +71,8 @@ struct trial {
     uint64_t digest, count;
     struct scan_result scan;
     struct factorization factors[ROWS];
+    uint128_t wide_inputs[WIDE_ROWS], wide_values[WIDE_ROWS];
+    struct wide_factorization wide_factors[WIDE_ROWS];
     uint64_t inputs[ROWS], numbers[BUFFER_NUMBERS];
 };
 
@@ -62,6 +81,10 @@ static void absorb(struct trial *trial, const uint64_t *numbers, const size_t co
         trial->digest =
             (trial->digest ^ trial->digest >> 32 ^ numbers[i]) * 0x9E3779B97F4A7C15u + 1;
     }
+}
+
+static void absorb_wide(struct trial *trial, const uint128_t number) {
+    absorb(trial, (const uint64_t[]){(uint64_t)number, high_half(number)}, 2);
 }
 
 // Runs a task to its end, and absorbs whatever it lists.
@@ -105,7 +128,7 @@ static enum backend_status try_scan(struct trial *trial, const struct scan_spec 
     }
     trial->count = result->count;
     if (spec->goal == SCAN_SUM) {
-        absorb(trial, (const uint64_t[]){(uint64_t)result->sum, (uint64_t)(result->sum >> 64)}, 2);
+        absorb_wide(trial, result->sum);
     }
     return status;
 }
@@ -142,6 +165,32 @@ static enum backend_status try_numbers(struct trial *trial, const enum numbers_g
     return status;
 }
 
+static enum backend_status try_wide_numbers(struct trial *trial, const enum numbers_goal goal) {
+    const struct numbers_spec spec = {
+        .goal = goal,
+        .count = WIDE_ROWS,
+        .is_wide = true,
+        .wide = {trial->wide_inputs, trial->wide_values, trial->wide_factors, 0, ~(uint128_t)0}};
+    for (uint32_t row = 0; row < WIDE_ROWS; row++) {
+        const struct philox_block bits = philox(1, (struct philox_block){row, 0, 0, 0});
+        const uint128_t n =
+            (uint128_t)bits.a << 96 | (uint128_t)bits.b << 64 | (uint64_t)bits.c << 32 | bits.d;
+        // Few random numbers this long are prime, so a quarter are moved on to one.
+        trial->wide_inputs[row] =
+            row % 4 == 0 ? wide_previous_prime(n >> row / 4) : n >> row / 4 | 1;
+    }
+    const enum backend_status status = run(trial, (struct task_spec){.numbers = &spec});
+    for (uint32_t row = 0; row < WIDE_ROWS && status == BACKEND_OK; row++) {
+        const struct wide_factorization *found = &trial->wide_factors[row];
+        if (goal == NUMBERS_FACTOR) {
+            absorb(trial, found->primes, min_u64(found->count, MAX_WIDE_DISTINCT_FACTORS));
+        } else {
+            absorb_wide(trial, trial->wide_values[row]);
+        }
+    }
+    return status;
+}
+
 static enum backend_status try_check(struct trial *trial, const struct check *check) {
     trial->digest = trial->count = 0;
     switch (check->kind) {
@@ -152,7 +201,7 @@ static enum backend_status try_check(struct trial *trial, const struct check *ch
     case CHECK_FORMULA:
         return try_formula(trial, &check->formula);
     default:
-        return try_numbers(trial, check->goal);
+        return (check->is_wide ? try_wide_numbers : try_numbers)(trial, check->goal);
     }
 }
 

@@ -21,6 +21,7 @@
 
 enum {
     MAX_GOOD_ROWS = 250000,
+    MAX_TEXT_BYTES = MAX_GOOD_ROWS * (DECIMAL_MAX_DIGITS + 1),
     MAX_BAD_ROWS = 4096,
     PIECE_BYTES = 1 << 16,
     LULL_MILLISECONDS = 5,
@@ -31,28 +32,30 @@ static const char OPENING[] = "{\"results\":[", CLOSING[] = "]}\n";
 struct batch {
     struct relay relay; // first, so that a pointer to it is one to the batch
     bool is_json;
+    enum reach reach;
     uint64_t printed, errors, first_error_line;
 
     // The rows that are held, and how many of them have been asked about and printed.
     size_t good_count, good_asked, good_printed, bad_count, bad_printed;
     uint64_t lines[MAX_GOOD_ROWS];
     uint32_t starts[MAX_GOOD_ROWS + 1]; // in `text`
-    char text[MAX_GOOD_ROWS * (DECIMAL_MAX_DIGITS + 1)];
+    char text[MAX_TEXT_BYTES + BIG_MAX_DIGITS + 1];
     struct batch_row bad[MAX_BAD_ROWS];
 };
 
 // Returns whether there is room for another row.
 static bool hold(struct batch *batch, const struct batch_row *row) {
     if (row->number.problem == PROBLEM_NONE) {
-        char *end =
-            decimal_write(batch->text + batch->starts[batch->good_count], row->number.value);
+        char *end = number_write(batch->text + batch->starts[batch->good_count], row->number.value,
+                                 &row->big);
         *end++ = '\n';
         batch->lines[batch->good_count++] = row->line;
         batch->starts[batch->good_count] = (uint32_t)(end - batch->text);
     } else {
         batch->bad[batch->bad_count++] = *row;
     }
-    return batch->good_count < MAX_GOOD_ROWS && batch->bad_count < MAX_BAD_ROWS;
+    return batch->good_count < MAX_GOOD_ROWS && batch->bad_count < MAX_BAD_ROWS &&
+           batch->starts[batch->good_count] < MAX_TEXT_BYTES;
 }
 
 static void begin_row(struct batch *batch) {
@@ -272,6 +275,7 @@ static bool read_file(struct batch *batch, const char *path) {
     const bool is_named = path && strcmp(path, "-") != 0;
     struct input input = {.name = is_named ? path : "standard input",
                           .descriptor = is_named ? open(path, O_RDONLY | O_CLOEXEC) : STDIN_FILENO,
+                          .scanner.reach = batch->reach,
                           .batch = batch};
     if (input.descriptor < 0) {
         return cannot_read(&input);
@@ -287,7 +291,8 @@ static bool read_file(struct batch *batch, const char *path) {
 static bool read_operands(struct batch *batch, const struct command *command) {
     for (size_t i = 0; i < command->operand_count; i++) {
         const char *text = command->operands[i];
-        struct batch_row row = {.number = number_parse(text, strlen(text)), .line = i + 1};
+        struct batch_row row = {.line = i + 1};
+        row.number = number_parse_within(text, strlen(text), batch->reach, &row.big);
         echo_text(row.input, text, strlen(text));
         if (!hold(batch, &row) && !answer_held(batch)) {
             return false;
@@ -299,6 +304,7 @@ static bool read_operands(struct batch *batch, const struct command *command) {
 enum exit_code run_batch(primed_client *client, const struct command *command) {
     static struct batch batch; // only the pages that rows reach are ever touched
     batch.relay = (struct relay){.client = client, .command = command, .take = take_results};
+    batch.reach = PRIMED_QUERIES[command->query.kind].reach;
     batch.is_json = command_format(command) == FORMAT_JSON;
     // The output looks complete only if it is.
     if (!(command->operand_count > 1 ? read_operands(&batch, command)

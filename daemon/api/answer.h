@@ -7,10 +7,10 @@
 #include "daemon/api/query.h"
 
 enum {
-    MAX_ANSWER_FACTORS = 63,
-    RENDER_ANSWER_BYTES = 512,  // the longest is the 63 factors of 2^63
-    RENDER_FRAME_BYTES = 256,   // what a list needs besides its items
-    RENDER_BYTES_A_NUMBER = 26, // of a list, punctuation included
+    MAX_ANSWER_FACTORS = 127,
+    RENDER_ANSWER_BYTES = 2 * BIG_MAX_DIGITS + 64, // a number and the prime after it
+    RENDER_FRAME_BYTES = 320,                      // what a list needs besides its items
+    RENDER_BYTES_A_WORD = 26,                      // of a list, punctuation included
 };
 
 // In rising order of cost. An answer names the dearest tier that it used.
@@ -19,12 +19,19 @@ enum source { SOURCE_CACHE, SOURCE_RESIDENT, SOURCE_TEST, SOURCE_SIEVE, SOURCE_F
 struct answer {
     enum source source;
     bool verified;
-    unsigned __int128 value;              // of SHAPE_TRUTH and SHAPE_NUMBER
-    uint64_t count;                       // of factors, or of a list's items
-    bool has_next;                        // the list stopped at its limit, and more remain
-    uint64_t next;                        // the `lo` to go on from
-    uint64_t factors[MAX_ANSWER_FACTORS]; // ascending, with repeats
+    bool unproven;           // it rests on a probable prime; until a list ends, that it may
+    bool has_next;           // the list stopped at its limit, and more remain
+    uint64_t count;          // of factors, or of a list's items
+    unsigned __int128 value; // of SHAPE_TRUTH and SHAPE_NUMBER
+    unsigned __int128 next;  // the `lo` to go on from
+    struct big big_value;
+    unsigned __int128 factors[MAX_ANSWER_FACTORS]; // ascending, with repeats
 };
+
+// Without touching the long arrays, which is most of the cost of a cached answer's own work.
+static inline void answer_clear(struct answer *answer) {
+    memset(answer, 0, offsetof(struct answer, big_value.limbs));
+}
 
 const char *source_name(enum source source);
 
@@ -39,7 +46,7 @@ char *render_answer(char *out, const struct query *query, enum format format,
 // One with items is its opening, any number of runs of whole items, and its closing, newline
 // included.
 char *render_opening(char *out, const struct query *query, enum format format);
-char *render_items(char *out, const struct query *query, enum format format,
-                   const uint64_t *numbers, size_t count, bool is_first);
+char *render_items(char *out, const struct query *query, enum format format, const uint64_t *words,
+                   size_t count, bool is_first);
 char *render_closing(char *out, const struct query *query, enum format format,
                      const struct answer *answer);

@@ -101,6 +101,20 @@ static bool has_rounded_exponent(const struct span cell) {
     return false;
 }
 
+// Such as 12/4/3, 2024/02/04 or 10/5, which would all divide.
+static bool is_slashed_date(const struct span cell) {
+    size_t slashes = 0, run = 0;
+    for (size_t i = 0; i < cell.length; i++) {
+        const bool is_slash = cell.text[i] == '/' && run != 0;
+        run = is_slash ? 0 : run + 1;
+        slashes += is_slash;
+        if ((!is_slash && !is_digit(cell.text[i])) || run > 4) {
+            return false;
+        }
+    }
+    return slashes == 1 || slashes == 2;
+}
+
 // Why a cell that the parser might take must not be trusted, or NULL.
 static const char *doubt(const struct span cell) {
     if (has_rounded_exponent(cell)) {
@@ -110,8 +124,8 @@ static const char *doubt(const struct span cell) {
     if (looks_like(cell, "9.000") || looks_like(cell, "99.000") || looks_like(cell, "999.000")) {
         return "the point could mark thousands or decimals: write the number without it";
     }
-    if (looks_like(cell, "9999-99-99")) {
-        return "this looks like a date: if it is a subtraction, put spaces round the - signs";
+    if (looks_like(cell, "9999-99-99") || is_slashed_date(cell)) {
+        return "this looks like a date: if it is arithmetic, put spaces round the signs";
     }
     if (contains(cell, '\0')) {
         return "a NUL byte: save the file as UTF-8, or as UTF-16 with a byte-order mark";
@@ -125,14 +139,20 @@ void cell_reject(const char *text, const size_t length, const char *cause, struc
 }
 
 void cell_read(const char *text, const size_t length, const bool has_columns,
-               struct batch_row *row) {
+               const enum reach reach, struct batch_row *row) {
     char folded[ROW_MAX_BYTES];
     const struct span whole = clean(text, length, folded);
     const struct span cell = unquote(whole);
     const char *cause = doubt(cell);
-    row->number = number_parse(cell.text, cell.length);
-
     const bool bare_comma = cell.length == whole.length && contains(cell, ',');
+    row->number = number_parse_within(cell.text, cell.length, reach, &row->big);
+    // Or the list 101,103,107,109,113,127,131 would be one number.
+    if (bare_comma && row->number.value > UINT64_MAX) {
+        row->number =
+            (struct parsed_number){.problem = PROBLEM_OUT_OF_RANGE,
+                                   .cause = "commas are thousands only below 2^64: give one number "
+                                            "a line, and put a larger one in quotes"};
+    }
     const bool separated = contains(cell, ',') || contains(cell, ';') || contains(cell, '\t');
     if ((bare_comma && has_columns) ||
         (separated && row->number.problem == PROBLEM_INVALID_NUMBER)) {

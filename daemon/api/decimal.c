@@ -63,7 +63,9 @@ char *decimal_write_wide(char *out, const unsigned __int128 value) {
     if (value <= UINT64_MAX) {
         return decimal_write(out, (uint64_t)value);
     }
-    return write_sixteen(decimal_write_wide(out, value / TEN_TO_16), (uint64_t)(value % TEN_TO_16));
+    const unsigned __int128 high = value / TEN_TO_16;
+    return write_sixteen(decimal_write_wide(out, high),
+                         (uint64_t)value - (uint64_t)high * TEN_TO_16);
 }
 
 char *decimal_write_list(char *out, const uint64_t *values, const size_t count, const char *prefix,

@@ -16,6 +16,17 @@ enum {
 char *decimal_write(char *out, uint64_t value);
 char *decimal_write_wide(char *out, unsigned __int128 value);
 
+// For a message: decimal_text(n).text lasts to the end of the statement.
+struct decimal_text {
+    char text[DECIMAL_MAX_WIDE_DIGITS + 1];
+};
+
+static inline struct decimal_text decimal_text(const unsigned __int128 value) {
+    struct decimal_text digits;
+    *decimal_write_wide(digits.text, value) = '\0';
+    return digits;
+}
+
 // Writes prefix, digits and suffix for each value; an affix has at most DECIMAL_MAX_AFFIX
 // characters. Any order is right, and close neighbours are fastest. `out` needs room for the text
 // (at most DECIMAL_MAX_DIGITS and both affixes a value) and DECIMAL_LIST_SLACK bytes more.
@@ -44,23 +55,24 @@ static inline bool read_eight_digits(const char *text, uint64_t *value) {
     return true;
 }
 
-// Reads up to 20 digits and returns their end, or NULL if there are none or they reach 2^64.
+// Reads digits and returns their end, or NULL if there are none or they pass 64 bits, or where
+// `is_wide`, 128. It stops after the most that can fit.
 static inline const char *read_plain_digits(const char *const start, const char *end,
-                                            uint64_t *value) {
-    if (end - start > 20) {
-        end = start + 20;
+                                            const bool is_wide, unsigned __int128 *value) {
+    if (end - start > DECIMAL_MAX_WIDE_DIGITS) {
+        end = start + DECIMAL_MAX_WIDE_DIGITS;
     }
     const char *at = start;
-    uint64_t total = 0;
+    unsigned __int128 total = 0;
     for (uint64_t eight; end - at >= 8 && read_eight_digits(at, &eight); at += 8) {
         total = total * 100000000 + eight;
     }
-    for (; at < end && is_digit(*at); at++) {
-        if (__builtin_mul_overflow(total, 10, &total) ||
-            __builtin_add_overflow(total, (uint64_t)(*at - '0'), &total)) {
-            return NULL;
-        }
+    uint64_t rest = 0, scale = 1;
+    for (; at < end && is_digit(*at); at++, scale *= 10) {
+        rest = rest * 10 + (uint64_t)(*at - '0');
     }
+    const bool overflowed =
+        __builtin_mul_overflow(total, scale, &total) || __builtin_add_overflow(total, rest, &total);
     *value = total;
-    return at == start ? NULL : at;
+    return at == start || overflowed || (!is_wide && total > UINT64_MAX) ? NULL : at;
 }

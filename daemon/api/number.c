@@ -1,176 +1,164 @@
-// Expressions by recursive descent, on a sign and a 128-bit magnitude. Each level of recursion
-// takes a character, so the limit on length also bounds the nesting.
+// Expressions by recursive descent, on GMP.
 //
+//     shift   = sum {"<<" sum}
 //     sum     = product {("+" | "-") product}
-//     product = signed {"*" signed}
-//     signed  = ("+" | "-") signed | operand [("^" | "**") signed]
-//     operand = "(" sum ")" | literal
+//     product = signed {("*" | "/") signed}
+//     signed  = ("+" | "-") signed | operand {"!" | "#"} [("^" | "**") signed]
+//     operand = "(" shift ")" | literal
 #include "daemon/api/number.h"
+
+#include <gmp.h>
 
 #include "daemon/api/decimal.h"
 
-typedef unsigned __int128 magnitude_t;
+_Static_assert(GMP_NUMB_BITS == 64, "a big's limbs are GMP's");
 
-struct number_reader {
-    const char *at, *end;
-    // Reading goes on after an overflow, so that text which is no number is always called that.
-    const char *invalid, *out_of_range;
+enum {
+    MAX_BITS_ON_THE_WAY = 16384,
+    MAX_DEPTH = 128,
+    // Each surely passes those bits, so nothing much larger is ever computed.
+    TOO_LARGE_FACTORIAL = 1800,
+    TOO_LARGE_PRIMORIAL = 11600,
+    EXPONENT_CAP = 10000, // beyond it, any digits overflow or leave a fraction
 };
 
-static char reader_peek(const struct number_reader *reader, const size_t ahead) {
+static const char FRACTION[] = "a fraction is not an integer, and is never rounded";
+static const char NOT_A_NUMBER[] =
+    "not a number: write an integer such as 1000003, 1e9, 0xFF or 2^61-1";
+
+struct reader {
+    const char *at, *end;
+    uint32_t depth;
+    const char *invalid;
+    // Reading goes on after an overflow, so that text which is no number is always called that.
+    bool overflowed;
+    // A literal's digits, without its punctuation.
+    size_t digit_count;
+    char digits[NUMBER_MAX_CHARACTERS + 1];
+};
+
+static char peek(const struct reader *reader, const size_t ahead) {
     return (char)((size_t)(reader->end - reader->at) > ahead ? reader->at[ahead] : 0);
 }
 
 // Keeps the first cause, and ends the reading.
-static void reader_reject(struct number_reader *reader, const char *cause) {
+static void reject(struct reader *reader, const char *cause) {
     if (reader->invalid == NULL) {
         reader->invalid = cause;
     }
     reader->at = reader->end;
 }
 
-#define CAUSE_FRACTION "a fraction is not an integer, and is never rounded"
-#define CAUSE_NOT_A_NUMBER "not a number: write an integer such as 1000003, 1e9, 0xFF or 2^61-1"
-
-enum { EXPONENT_CAP = 1000 }; // beyond it, 128 characters always overflow or leave a fraction
-
-static const char TOO_WIDE[] = "a value passes 128 bits; numbers go up to 2^64-1";
-
-static magnitude_t magnitude_add(struct number_reader *reader, const magnitude_t a,
-                                 const magnitude_t b) {
-    if (a + b < a) {
-        reader->out_of_range = TOO_WIDE;
-    }
-    return a + b;
+// After a fault the operands mean nothing, and are neither used nor blamed.
+static bool is_sound(const struct reader *reader) {
+    return reader->invalid == NULL && !reader->overflowed;
 }
 
-static magnitude_t magnitude_multiply(struct number_reader *reader, const magnitude_t a,
-                                      const magnitude_t b) {
-    magnitude_t product;
-    if (__builtin_mul_overflow(a, b, &product)) {
-        reader->out_of_range = TOO_WIDE;
-    }
-    return product;
+// Whether an operation may go ahead.
+static bool allow(struct reader *reader, const bool fits) {
+    reader->overflowed |= !fits;
+    return is_sound(reader);
 }
 
-static int32_t hex_value(const char c) {
+static void check_size(struct reader *reader, const mpz_t value) {
+    allow(reader, mpz_sizeinbase(value, 2) <= MAX_BITS_ON_THE_WAY);
+}
+
+static bool is_digit_of(const char c, const int32_t base) {
     const int32_t lower = c | 0x20;
-    return is_digit(c) ? c - '0' : lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
-}
-
-static magnitude_t read_hex(struct number_reader *reader) {
-    reader->at += 2;
-    if (hex_value(reader_peek(reader, 0)) < 0) {
-        reader_reject(reader, "0x must be followed by hexadecimal digits");
-    }
-    magnitude_t value = 0;
-    for (int32_t digit; (digit = hex_value(reader_peek(reader, 0))) >= 0;) {
-        value = magnitude_multiply(reader, value, 16) + (uint32_t)digit;
-        reader->at++;
-        reader->at += reader_peek(reader, 0) == '_' && hex_value(reader_peek(reader, 1)) >= 0;
-    }
-    return value;
-}
-
-// The value is digits * 10^zeros. Zeros wait for a later digit, so trailing ones never overflow.
-struct mantissa {
-    magnitude_t digits;
-    int32_t zeros;
-    bool has_digits; // other than 0
-};
-
-static magnitude_t times_power_of_ten(struct number_reader *reader, magnitude_t value,
-                                      int32_t exponent) {
-    for (; exponent > 0; exponent--) {
-        value = magnitude_multiply(reader, value, 10);
-    }
-    return value;
+    return is_digit(c) ? c - '0' < base : base == 16 && lower >= 'a' && lower <= 'f';
 }
 
 // Reads digits with single underscores between them, and returns how many.
-static int32_t read_run(struct number_reader *reader, struct mantissa *mantissa) {
+static int32_t read_run(struct reader *reader, const int32_t base) {
     int32_t count = 0;
-    for (char c; is_digit(c = reader_peek(reader, 0)); count++) {
-        mantissa->zeros++;
-        if (c != '0') {
-            const magnitude_t high = times_power_of_ten(reader, mantissa->digits, mantissa->zeros);
-            *mantissa = (struct mantissa){.digits = magnitude_add(reader, high, (uint8_t)(c - '0')),
-                                          .has_digits = true};
-        }
-        reader->at++;
-        reader->at += reader_peek(reader, 0) == '_' && is_digit(reader_peek(reader, 1));
+    for (; is_digit_of(peek(reader, 0), base); count++) {
+        reader->digits[reader->digit_count++] = *reader->at++;
+        reader->at += peek(reader, 0) == '_' && is_digit_of(peek(reader, 1), base);
     }
     return count;
 }
 
 // Commas count only as strict thousands groups: 7,11 is two numbers and 0,125 is a fraction.
-static int32_t read_whole_part(struct number_reader *reader, struct mantissa *mantissa) {
-    const bool leading_zero = reader_peek(reader, 0) == '0';
-    const int32_t count = read_run(reader, mantissa);
-    while (reader_peek(reader, 0) == ',') {
+static void read_whole_part(struct reader *reader) {
+    const bool leading_zero = peek(reader, 0) == '0';
+    const int32_t count = read_run(reader, 10);
+    while (peek(reader, 0) == ',') {
         reader->at++;
-        if (count < 1 || count > 3 || leading_zero || read_run(reader, mantissa) != 3) {
-            reader_reject(reader, "commas may only separate thousands, as in 1,000,003");
+        if (count < 1 || count > 3 || leading_zero || read_run(reader, 10) != 3) {
+            reject(reader, "commas may only separate thousands, as in 1,000,003");
         }
     }
-    return count;
 }
 
-static int32_t read_exponent(struct number_reader *reader) {
-    if ((reader_peek(reader, 0) | 0x20) != 'e') {
+static int32_t read_exponent(struct reader *reader) {
+    if ((peek(reader, 0) | 0x20) != 'e') {
         return 0;
     }
-    const char sign = reader_peek(reader, 1);
+    const char sign = peek(reader, 1);
     reader->at += sign == '+' || sign == '-' ? 2 : 1;
-    if (!is_digit(reader_peek(reader, 0))) {
-        reader_reject(reader, "an exponent needs digits, as in 1e9");
+    if (!is_digit(peek(reader, 0))) {
+        reject(reader, "an exponent needs digits, as in 1e9");
     }
     int32_t exponent = 0;
-    for (; is_digit(reader_peek(reader, 0)); reader->at++) {
+    for (; is_digit(peek(reader, 0)); reader->at++) {
         exponent = exponent < EXPONENT_CAP ? exponent * 10 + (*reader->at - '0') : exponent;
     }
     return sign == '-' ? -exponent : exponent;
 }
 
-// Hex, or decimal with digit groups, a point and an exponent. No floating point is involved, so
+// Returns the power of ten that its digits take. No floating point is involved, so
 // 9.007199254740997e15 is exact.
-static magnitude_t read_literal(struct number_reader *reader) {
-    if (reader_peek(reader, 0) == '0' && (reader_peek(reader, 1) | 0x20) == 'x') {
-        return read_hex(reader);
-    }
-    struct mantissa mantissa = {0};
-    const int32_t whole_digits = read_whole_part(reader, &mantissa);
-    int32_t decimals = 0;
-    if (reader_peek(reader, 0) == '.') {
+static int32_t read_decimal(struct reader *reader) {
+    read_whole_part(reader);
+    int32_t exponent = 0;
+    if (peek(reader, 0) == '.') {
         reader->at++;
-        decimals = read_run(reader, &mantissa);
+        exponent = -read_run(reader, 10);
     }
-    if (whole_digits + decimals == 0) {
-        reader_reject(reader, CAUSE_NOT_A_NUMBER);
+    if (reader->digit_count == 0) {
+        reject(reader, NOT_A_NUMBER);
     }
-    if (reader_peek(reader, 0) == '.') {
-        reader_reject(reader, "more than one decimal point: write thousands as 1_000_003");
+    if (peek(reader, 0) == '.') {
+        reject(reader, "more than one decimal point: write thousands as 1_000_003");
     }
-    const int32_t exponent = read_exponent(reader) + mantissa.zeros - decimals;
-    if (mantissa.has_digits && exponent < 0) {
-        reader_reject(reader, CAUSE_FRACTION);
+    exponent += read_exponent(reader);
+    for (; reader->digit_count > 0 && reader->digits[reader->digit_count - 1] == '0'; exponent++) {
+        reader->digit_count--;
     }
-    return times_power_of_ten(reader, mantissa.digits, exponent);
+    return reader->digit_count == 0 ? 0 : exponent;
 }
 
-struct integer {
-    magnitude_t magnitude;
-    bool negative; // may be set on 0
-};
-
-static void skip_spaces(struct number_reader *reader) {
-    while (reader_peek(reader, 0) == ' ' || reader_peek(reader, 0) == '\t') {
-        reader->at++;
+static void read_literal(struct reader *reader, mpz_t value) {
+    const int32_t mark = peek(reader, 0) == '0' ? peek(reader, 1) | 0x20 : 0;
+    const int32_t base = mark == 'x' ? 16 : mark == 'b' ? 2 : 10;
+    int32_t exponent = 0;
+    reader->digit_count = 0;
+    reader->at += base == 10 ? 0 : 2;
+    if (base == 10) {
+        exponent = read_decimal(reader);
+    } else if (read_run(reader, base) == 0) {
+        reject(reader, "0x must be followed by hexadecimal digits, and 0b by binary ones");
+    }
+    if (exponent < 0) {
+        reject(reader, FRACTION);
+    }
+    reader->digits[reader->digit_count] = '\0';
+    if (allow(reader, exponent <= MAX_BITS_ON_THE_WAY / 3) && reader->digit_count != 0) {
+        mpz_t scale;
+        mpz_init(scale);
+        mpz_ui_pow_ui(scale, 10, (uint32_t)exponent);
+        mpz_set_str(value, reader->digits, base);
+        mpz_mul(value, value, scale);
+        mpz_clear(scale);
+        check_size(reader, value);
     }
 }
 
-static bool accept(struct number_reader *reader, const char *symbol) {
-    skip_spaces(reader);
+static bool accept(struct reader *reader, const char *symbol) {
+    while (peek(reader, 0) == ' ' || peek(reader, 0) == '\t') {
+        reader->at++;
+    }
     const size_t length = strlen(symbol);
     if ((size_t)(reader->end - reader->at) < length || memcmp(reader->at, symbol, length) != 0) {
         return false;
@@ -179,122 +167,196 @@ static bool accept(struct number_reader *reader, const char *symbol) {
     return true;
 }
 
-static struct integer add(struct number_reader *reader, const struct integer a,
-                          const struct integer b) {
-    if (a.negative == b.negative) {
-        return (struct integer){magnitude_add(reader, a.magnitude, b.magnitude), a.negative};
-    }
-    return a.magnitude >= b.magnitude ? (struct integer){a.magnitude - b.magnitude, a.negative}
-                                      : (struct integer){b.magnitude - a.magnitude, b.negative};
-}
-
-static struct integer power(struct number_reader *reader, const struct integer base,
-                            const struct integer exponent) {
-    // After an overflow the operands mean nothing, and must not be blamed.
-    if (exponent.negative && exponent.magnitude != 0 && base.magnitude != 1 &&
-        reader->out_of_range == NULL) {
-        reader_reject(reader, CAUSE_FRACTION);
-    }
-    // By its 128th power, every base has overflowed or stays as it is.
-    struct integer result = {1, base.negative && exponent.magnitude % 2 == 1};
-    for (uint32_t done = 0; done < 128 && done < exponent.magnitude; done++) {
-        result.magnitude = magnitude_multiply(reader, result.magnitude, base.magnitude);
-    }
-    return result;
-}
-
 // Names what stands where an operator, a closing parenthesis or the end should.
-static void reject_leftover(struct number_reader *reader) {
-    const char next = reader_peek(reader, 0);
-    reader_reject(reader, reader->at == reader->end ? "a parenthesis is never closed"
-                          : next == ')'             ? "a parenthesis is closed but never opened"
-                          : is_digit(next) ? "two numbers with no operator between them: give one, "
-                                             "and write thousands as 1_000_003"
-                          : next == '/'    ? "division is not supported: use + - * and ^"
-                                           : CAUSE_NOT_A_NUMBER);
+static void reject_leftover(struct reader *reader) {
+    const char next = peek(reader, 0);
+    reject(reader, reader->at == reader->end ? "a parenthesis is never closed"
+                   : next == ')'             ? "a parenthesis is closed but never opened"
+                   : is_digit(next) ? "two numbers with no operator between them: give one, "
+                                      "and write thousands as 1_000_003"
+                                    : NOT_A_NUMBER);
 }
 
-static struct integer read_sum(struct number_reader *reader);
+static void raise_to(struct reader *reader, mpz_t base, const mpz_t exponent) {
+    const bool is_unit = mpz_cmpabs_ui(base, 1) == 0;
+    if (mpz_sgn(exponent) < 0 && !is_unit) {
+        reject(reader, FRACTION);
+    } else if (is_unit || mpz_sgn(base) == 0) {
+        // Only the exponent's parity matters, and whether it is 0.
+        mpz_pow_ui(base, base, mpz_sgn(exponent) == 0 ? 0 : mpz_odd_p(exponent) ? 1 : 2);
+    } else if (allow(reader, mpz_cmp_ui(exponent, MAX_BITS_ON_THE_WAY /
+                                                      (mpz_sizeinbase(base, 2) - 1)) <= 0)) {
+        mpz_pow_ui(base, base, mpz_get_ui(exponent));
+    }
+}
 
-static struct integer read_operand(struct number_reader *reader) {
+// `symbol` is the operator's first character.
+static void apply(struct reader *reader, const char symbol, mpz_t left, const mpz_t right) {
+    if (!is_sound(reader)) {
+        return;
+    }
+    if (symbol == '+' || symbol == '-' || symbol == '*') {
+        (symbol == '+' ? mpz_add : symbol == '-' ? mpz_sub : mpz_mul)(left, left, right);
+    } else if (symbol == '^') {
+        raise_to(reader, left, right);
+    } else if (symbol == '/' && mpz_sgn(right) != 0 && mpz_divisible_p(left, right)) {
+        mpz_divexact(left, left, right);
+    } else if (symbol == '/') {
+        reject(reader,
+               mpz_sgn(right) == 0
+                   ? "a division by zero"
+                   : "a division must leave no remainder, since a fraction is never rounded");
+    } else if (mpz_sgn(right) < 0) {
+        reject(reader, "a shift cannot be negative");
+    } else if (mpz_sgn(left) != 0 && allow(reader, mpz_cmp_ui(right, MAX_BITS_ON_THE_WAY) < 0)) {
+        mpz_mul_2exp(left, left, mpz_get_ui(right));
+    }
+    check_size(reader, left);
+}
+
+// No space may come before either sign, or a remark after a number could pass for one.
+static void read_postfixes(struct reader *reader, mpz_t value) {
+    for (char sign; (sign = peek(reader, 0)) == '!' || sign == '#';) {
+        const uint32_t too_large = sign == '!' ? TOO_LARGE_FACTORIAL : TOO_LARGE_PRIMORIAL;
+        reader->at++;
+        if (sign == '!' && peek(reader, 0) == '!') {
+            reject(reader, "n!! could mean two things: write (n!)! or a product");
+        } else if (is_sound(reader) && mpz_sgn(value) < 0) {
+            reject(reader, "! and # need a number that is not negative");
+        } else if (allow(reader, mpz_cmp_ui(value, too_large) < 0)) {
+            (sign == '!' ? mpz_fac_ui : mpz_primorial_ui)(value, mpz_get_ui(value));
+            check_size(reader, value);
+        }
+    }
+}
+
+static void read_level(struct reader *reader, uint32_t level, mpz_t value);
+
+// The binary operators that group to the left, loosest first.
+enum { LEVELS = 3 };
+static const char *const OPERATORS[LEVELS][2] = {{"<<", "<<"}, {"+", "-"}, {"*", "/"}};
+
+static void read_and_apply(struct reader *reader, const uint32_t level, const char symbol,
+                           mpz_t left) {
+    mpz_t right;
+    mpz_init(right);
+    read_level(reader, level, right);
+    apply(reader, symbol, left, right);
+    mpz_clear(right);
+}
+
+static void read_signed(struct reader *reader, mpz_t value) {
+    const bool minus = accept(reader, "-");
+    if (minus || accept(reader, "+")) {
+        read_and_apply(reader, LEVELS, minus ? '-' : '+', value);
+        return;
+    }
     if (accept(reader, "(")) {
-        const struct integer inner = read_sum(reader);
+        read_level(reader, 0, value);
         if (!accept(reader, ")")) {
             reject_leftover(reader);
         }
-        return inner;
+    } else if (reader->at == reader->end) {
+        reject(reader, "a number is missing");
+    } else {
+        read_literal(reader, value);
     }
-    if (reader->at == reader->end) {
-        reader_reject(reader, "a number is missing");
-    }
-    return (struct integer){read_literal(reader), false};
-}
-
-static struct integer read_signed(struct number_reader *reader) {
-    const bool minus = accept(reader, "-");
-    if (minus || accept(reader, "+")) {
-        const struct integer value = read_signed(reader);
-        return (struct integer){value.magnitude, value.negative != minus};
-    }
-    const struct integer base = read_operand(reader);
+    read_postfixes(reader, value);
     if (accept(reader, "^") || accept(reader, "**")) {
-        return power(reader, base, read_signed(reader));
+        read_and_apply(reader, LEVELS, '^', value);
     }
-    return base;
 }
 
-static struct integer read_product(struct number_reader *reader) {
-    struct integer product = read_signed(reader);
-    while (accept(reader, "*")) {
-        const struct integer factor = read_signed(reader);
-        product.magnitude = magnitude_multiply(reader, product.magnitude, factor.magnitude);
-        product.negative = product.negative != factor.negative;
+// `value` comes in as 0.
+static void read_level(struct reader *reader, const uint32_t level, mpz_t value) {
+    if (level == LEVELS) {
+        if (++reader->depth > MAX_DEPTH) {
+            reject(reader, "parentheses, signs and powers nest at most 128 deep");
+        }
+        read_signed(reader, value);
+        reader->depth--;
+        return;
     }
-    return product;
-}
-
-static struct integer read_sum(struct number_reader *reader) {
-    struct integer sum = read_product(reader);
-    for (bool minus; (minus = accept(reader, "-")) || accept(reader, "+");) {
-        struct integer term = read_product(reader);
-        term.negative = term.negative != minus;
-        sum = add(reader, sum, term);
+    read_level(reader, level + 1, value);
+    const char *const *symbols = OPERATORS[level];
+    for (bool first; (first = accept(reader, symbols[0])) || accept(reader, symbols[1]);) {
+        read_and_apply(reader, level + 1, *symbols[!first], value);
     }
-    return sum;
 }
 
 static struct parsed_number failure(const enum problem_code problem, const char *cause) {
     return (struct parsed_number){.problem = problem, .cause = cause};
 }
 
-struct parsed_number number_parse(const char *text, const size_t length) {
+static struct parsed_number result_of(const struct reader *reader, const mpz_t value,
+                                      const enum reach reach, struct big *big) {
+    static const struct {
+        size_t bits;
+        const char *cause;
+    } reaches[] = {
+        [REACH_64_BITS] = {64, "too large: this number goes up to 2^64-1 = 18446744073709551615"},
+        [REACH_128_BITS] = {128, "too large: this number goes up to 2^128-1"},
+        [REACH_RANGE] = {128, "too large: a range goes up to 2^128"},
+        [REACH_8192_BITS] = {8192, "too large: this number goes up to 2^8192-1"},
+    };
+    const size_t bits = mpz_sizeinbase(value, 2);
+    if (reader->invalid != NULL) {
+        return failure(PROBLEM_INVALID_NUMBER, reader->invalid);
+    }
+    if (reader->overflowed) {
+        return failure(
+            PROBLEM_OUT_OF_RANGE,
+            "too large: a value on the way passes 16,384 bits, and no number may pass 8,192");
+    }
+    if (mpz_sgn(value) < 0) {
+        return failure(PROBLEM_OUT_OF_RANGE, "negative: numbers start at 0");
+    }
+    if (bits > reaches[reach].bits &&
+        !(reach == REACH_RANGE && bits == 129 && mpz_scan1(value, 0) == 128)) {
+        return failure(PROBLEM_OUT_OF_RANGE, reaches[reach].cause);
+    }
+    if (bits > 128) {
+        big->count = mpz_size(value);
+        memcpy(big->limbs, mpz_limbs_read(value), big->count * sizeof *big->limbs);
+        return (struct parsed_number){.value = ~(unsigned __int128)0};
+    }
+    return (struct parsed_number){.value = (unsigned __int128)mpz_getlimbn(value, 1) << 64 |
+                                           mpz_getlimbn(value, 0)};
+}
+
+struct parsed_number number_parse_within(const char *text, const size_t length,
+                                         const enum reach reach, struct big *big) {
+    if (big != NULL) {
+        big->count = 0;
+    }
     if (length == 0) {
         return failure(PROBLEM_INVALID_NUMBER, "empty, where a number is needed");
     }
-    uint64_t plain;
-    if (read_plain_digits(text, text + length, &plain) == text + length) {
+    unsigned __int128 plain;
+    if (read_plain_digits(text, text + length, reach != REACH_64_BITS, &plain) == text + length) {
         return (struct parsed_number){.value = plain};
     }
     if (length > NUMBER_MAX_CHARACTERS) {
-        return failure(PROBLEM_INVALID_NUMBER, "a number has at most 128 characters");
+        return failure(PROBLEM_INVALID_NUMBER, "a number has at most 2,600 characters");
     }
-    struct number_reader reader = {.at = text, .end = text + length};
-    const struct integer result = read_sum(&reader);
+    struct reader reader = {.at = text, .end = text + length};
+    mpz_t value;
+    mpz_init(value);
+    read_level(&reader, 0, value);
     if (reader.at != reader.end) {
         reject_leftover(&reader);
     }
-    if (reader.invalid != NULL) {
-        return failure(PROBLEM_INVALID_NUMBER, reader.invalid);
+    const struct parsed_number number = result_of(&reader, value, reach, big);
+    mpz_clear(value);
+    return number;
+}
+
+char *number_write(char *out, const unsigned __int128 value, const struct big *big) {
+    if (big->count == 0) {
+        return decimal_write_wide(out, value);
     }
-    if (reader.out_of_range != NULL) {
-        return failure(PROBLEM_OUT_OF_RANGE, reader.out_of_range);
-    }
-    if (result.negative && result.magnitude != 0) {
-        return failure(PROBLEM_OUT_OF_RANGE, "negative: numbers go from 0 to 2^64-1");
-    }
-    if (result.magnitude > UINT64_MAX) {
-        return failure(PROBLEM_OUT_OF_RANGE,
-                       "too large: numbers go up to 2^64-1 = 18446744073709551615");
-    }
-    return (struct parsed_number){.value = (uint64_t)result.magnitude};
+    mpz_t view;
+    char digits[BIG_MAX_DIGITS + 2];
+    mpz_get_str(digits, 10, mpz_roinit_n(view, big->limbs, (mp_size_t)big->count));
+    return mempcpy(out, digits, strlen(digits));
 }

@@ -7,7 +7,6 @@
 
 #include "daemon/api/decimal.h"
 #include "daemon/api/echo.h"
-#include "daemon/api/number.h"
 
 enum { CHOICES_SIZE = 16 * OPTION_KINDS };
 
@@ -20,7 +19,8 @@ bool query_begin(struct query *query, const char *name, const size_t length) {
     while (kind < QUERY_KINDS && !spells(name, length, PRIMED_QUERIES[kind].name)) {
         kind++;
     }
-    *query = (struct query){.kind = kind};
+    memset(query, 0, offsetof(struct query, big_n.limbs));
+    query->kind = kind;
     for (enum option_kind option = 0; option < OPTION_KINDS; option++) {
         const struct option_row *row = &PRIMED_OPTIONS[option];
         query->options[option] = row->defaults_to_min ? row->min : 0;
@@ -35,9 +35,10 @@ static bool reject(const char *name, const char *text, const size_t length,
     return problem_set(problem, code, "%s is '%s': %s", name, echo, cause);
 }
 
-static bool read_number(const char *name, const char *text, const size_t length, uint64_t *value,
+static bool read_number(const char *name, const char *text, const size_t length,
+                        const enum reach reach, unsigned __int128 *value, struct big *big,
                         struct problem *problem) {
-    const struct parsed_number number = number_parse(text, length);
+    const struct parsed_number number = number_parse_within(text, length, reach, big);
     *value = number.value;
     return number.problem == PROBLEM_NONE ||
            reject(name, text, length, number.problem, number.cause, problem);
@@ -45,11 +46,25 @@ static bool read_number(const char *name, const char *text, const size_t length,
 
 bool query_read_argument(struct query *query, const uint32_t index, const char *text,
                          const size_t length, struct problem *problem) {
-    if (!PRIMED_QUERIES[query->kind].takes_range) {
-        return read_number("n", text, length, &query->n, problem);
+    const struct query_row *row = &PRIMED_QUERIES[query->kind];
+    if (!row->takes_range) {
+        return read_number("n", text, length, row->reach, &query->n, &query->big_n, problem);
     }
-    return index == 0 ? read_number("lo", text, length, &query->lo, problem)
-                      : read_number("hi", text, length, &query->hi, problem);
+    struct big top;
+    const bool read = read_number(index == 0 ? "lo" : "hi", text, length, row->reach,
+                                  index == 0 ? &query->lo : &query->hi, &top, problem);
+    *(index == 0 ? &query->lo_is_top : &query->hi_is_top) = top.count != 0;
+    return read;
+}
+
+char *query_write_argument(char *out, const struct query *query, const uint32_t index) {
+    static const struct big top = {3, {0, 0, 1}};
+    if (!PRIMED_QUERIES[query->kind].takes_range) {
+        return number_write(out, query->n, &query->big_n);
+    }
+    return (index == 0 ? query->lo_is_top : query->hi_is_top)
+               ? number_write(out, 0, &top)
+               : decimal_write_wide(out, index == 0 ? query->lo : query->hi);
 }
 
 static bool read_word(struct query *query, const enum option_kind option, const char *text,
@@ -102,9 +117,9 @@ bool query_read_option(struct query *query, const char *name, const size_t name_
                spells(text, length, "false") ||
                reject(row->name, text, length, PROBLEM_INVALID_REQUEST, "use 1 or 0", problem);
     }
-    return row->type == VALUE_WORD
-               ? read_word(query, option, text, length, problem)
-               : read_number(row->name, text, length, &query->options[option], problem);
+    return row->type == VALUE_WORD ? read_word(query, option, text, length, problem)
+                                   : read_number(row->name, text, length, row->reach,
+                                                 &query->options[option], NULL, problem);
 }
 
 static bool check_option(const struct query *query, const enum option_kind option,
@@ -123,7 +138,8 @@ static bool check_option(const struct query *query, const enum option_kind optio
         return problem_set(problem, code, "give %s or %s, not both", row->name,
                            PRIMED_OPTIONS[__builtin_ctz(clashing)].name);
     }
-    if (query->options[option] >= row->min && query->options[option] <= row->max) {
+    if (query->options[option] >= row->min &&
+        (query->options[option] <= row->max || row->reach != REACH_64_BITS)) {
         return true;
     }
     return row->max == UINT64_MAX
@@ -144,6 +160,14 @@ bool query_check_options(const struct query *query, struct problem *problem) {
                        "the formula counts all primes, not tuplets or a class: leave method out");
 }
 
+bool query_check_format(const struct query *query, const enum format format,
+                        struct problem *problem) {
+    return format != FORMAT_BINARY || !query_range_is_wide(query) ||
+           problem_set(
+               problem, PROBLEM_OUT_OF_RANGE,
+               "binary is 8 bytes a number, and this range passes 2^64: use format=binary128");
+}
+
 static bool changes_answer(const struct query *query, const enum option_kind option) {
     const struct option_row *row = &PRIMED_OPTIONS[option];
     return query_has(query, option) && option != OPTION_FORMAT &&
@@ -153,16 +177,17 @@ static bool changes_answer(const struct query *query, const enum option_kind opt
 void query_text(const struct query *query, char text[QUERY_TEXT_SIZE]) {
     const struct query_row *row = &PRIMED_QUERIES[query->kind];
     char *end = stpcpy(stpcpy(stpcpy(text, "/"), row->name), "/");
-    end = row->takes_range ? decimal_write(stpcpy(decimal_write(end, query->lo), "/"), query->hi)
-                           : decimal_write(end, query->n);
+    end = query_write_argument(end, query, 0);
+    end = row->takes_range ? query_write_argument(stpcpy(end, "/"), query, 1) : end;
+
     const char *const options = end;
     for (enum option_kind option = 0; option < OPTION_KINDS; option++) {
         const struct option_row *about = &PRIMED_OPTIONS[option];
-        const uint64_t value = query->options[option];
+        const unsigned __int128 value = query->options[option];
         if (changes_answer(query, option)) {
             end = stpcpy(stpcpy(stpcpy(end, end == options ? "?" : "&"), about->name), "=");
             end = about->type == VALUE_WORD ? stpcpy(end, about->words[value - about->min])
-                                            : decimal_write(end, value);
+                                            : decimal_write_wide(end, value);
         }
     }
     *end = '\0';
@@ -184,4 +209,10 @@ uint32_t query_item_width(const struct query *query) {
         return query_has(query, OPTION_TUPLET) ? (uint32_t)query->options[OPTION_TUPLET] : 1;
     }
     return shape == SHAPE_GAPS ? 2 : 0;
+}
+
+bool query_is_wide(const struct query *query) {
+    const unsigned __int128 all =
+        query->n | query->hi | query->options[OPTION_MOD] | query->options[OPTION_REM];
+    return all > UINT64_MAX || query->options[OPTION_WIDE];
 }

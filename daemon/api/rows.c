@@ -49,9 +49,9 @@ static void finish_row(struct row_scanner *scanner, struct batch_row *row) {
     row->line = ++scanner->lines_done;
     if (scanner->overflowed) {
         cell_reject(scanner->text, scanner->length,
-                    "too long: give one number a row, of at most 128 characters", row);
+                    "too long: give one number a row, of at most 2,600 characters", row);
     } else {
-        cell_read(scanner->text, scanner->length, scanner->has_columns, row);
+        cell_read(scanner->text, scanner->length, scanner->has_columns, scanner->reach, row);
     }
     scanner->length = 0;
     scanner->overflowed = false;
@@ -231,9 +231,10 @@ static bool in_array(const struct row_scanner *scanner) {
 }
 
 // Reads digits, perhaps in quotes, and returns their end if some byte follows; else NULL.
-static inline const char *plain_cell(const char *at, const char *end, uint64_t *value) {
+static inline const char *plain_cell(const struct row_scanner *scanner, const char *at,
+                                     const char *end, unsigned __int128 *value) {
     const size_t quotes = at < end && *at == '"';
-    at = read_plain_digits(at + quotes, end, value);
+    at = read_plain_digits(at + quotes, end, scanner->reach != REACH_64_BITS, value);
     if (at == NULL || (size_t)(end - at) <= quotes || (quotes && *at != '"')) {
         return NULL;
     }
@@ -242,8 +243,8 @@ static inline const char *plain_cell(const char *at, const char *end, uint64_t *
 
 // Each short cut returns the end of a whole row, or NULL to leave it to the grammar.
 static const char *plain_line(struct row_scanner *scanner, const char *at, const char *end,
-                              uint64_t *value) {
-    at = plain_cell(at + (scanner->after_return && *at == '\n'), end, value);
+                              unsigned __int128 *value) {
+    at = plain_cell(scanner, at + (scanner->after_return && *at == '\n'), end, value);
     if (at == NULL || (*at != '\n' && *at != '\r')) {
         return NULL;
     }
@@ -251,21 +252,24 @@ static const char *plain_line(struct row_scanner *scanner, const char *at, const
     return at + 1;
 }
 
-static const char *plain_item(const char *at, const char *end, uint64_t *value) {
+static const char *plain_item(const struct row_scanner *scanner, const char *at, const char *end,
+                              unsigned __int128 *value) {
     at += *at == ' ';
-    at = at == end || *at == '0' ? NULL : plain_cell(at, end, value);
+    at = at == end || *at == '0' ? NULL : plain_cell(scanner, at, end, value);
     return at != NULL && *at == ',' ? at + 1 : NULL;
 }
 
 static bool take_plain_row(struct row_scanner *scanner, const char **at, const char *end,
                            struct batch_row *row) {
-    uint64_t value = 0;
+    unsigned __int128 value = 0;
     const char *after = scanner->place == PLACE_LINES ? plain_line(scanner, *at, end, &value)
-                        : scanner->place == PLACE_BEFORE_ITEM ? plain_item(*at, end, &value)
-                                                              : NULL;
+                        : scanner->place == PLACE_BEFORE_ITEM
+                            ? plain_item(scanner, *at, end, &value)
+                            : NULL;
     if (after != NULL) {
         *at = after;
         row->number = (struct parsed_number){.value = value};
+        row->big.count = 0;
         row->line = ++scanner->lines_done;
     }
     return after != NULL;
@@ -371,5 +375,5 @@ void row_scanner_close(struct row_scanner *scanner) {
     if (scanner->utf16 != NULL) {
         iconv_close(scanner->utf16);
     }
-    *scanner = (struct row_scanner){0};
+    *scanner = (struct row_scanner){.reach = scanner->reach};
 }

@@ -2,7 +2,7 @@
 // It keeps no pointer into a piece, so a body can be read in slices and a
 // pipe of any length in constant memory. Limits on rows and bytes are the caller's.
 //
-//     struct row_scanner scanner = {0};
+//     struct row_scanner scanner = {.reach = ...};
 //     for each piece:
 //         while ((event = row_scanner_next(&scanner, &at, end, is_last, &row)) == ROW_READ) ...
 //     row_scanner_close(&scanner);
@@ -19,8 +19,9 @@ enum row_event {
     ROW_MALFORMED,  // broken JSON: row->number.cause says how, and row->line at which item. Final.
 };
 
-// Starts as all zeros. The fields are private.
+// Starts as all zeros but for the reach. The other fields are private.
 struct row_scanner {
+    enum reach reach;
     iconv_t utf16; // once a byte-order mark has been seen
     bool is_utf8;
     char raw[64], decoded[128];
@@ -42,5 +43,5 @@ struct row_scanner {
 enum row_event row_scanner_next(struct row_scanner *scanner, const char **at, const char *end,
                                 bool is_last, struct batch_row *row);
 
-// Leaves it ready for another batch.
+// Leaves it ready for another batch of the same reach.
 void row_scanner_close(struct row_scanner *scanner);

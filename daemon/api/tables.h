@@ -31,6 +31,14 @@ enum answer_shape {
     SHAPE_LIST, // of any length, so it may be streamed, and may be binary
 };
 
+// How large a number may be.
+enum reach {
+    REACH_64_BITS,
+    REACH_128_BITS,
+    REACH_RANGE, // the same, and 2^128 itself
+    REACH_8192_BITS,
+};
+
 struct query_row {
     const char *name; // the route, and primectl's verb
     bool takes_range; // /LO/HI; else /N, and a batch of N by POST
@@ -38,6 +46,7 @@ struct query_row {
     const char *field;   // the answer's JSON key
     const char *example; // arguments, as in a path
     const char *help;
+    enum reach reach;  // of its arguments
     const char *about; // a whole sentence, for the page and OpenAPI
     struct {
         const char *title, *arguments; // arguments and options, as in a URL
@@ -56,6 +65,7 @@ enum option_kind {
     OPTION_VERIFY,
     OPTION_COUNT,
     OPTION_SEED,
+    OPTION_WIDE,
     OPTION_KINDS,
 };
 
@@ -68,7 +78,7 @@ enum option_type {
 enum { MAX_OPTION_WORDS = 4, MAX_CHOICES = 5 };
 
 // The values of the two options that take a word.
-enum format { FORMAT_JSON, FORMAT_TEXT, FORMAT_BINARY };
+enum format { FORMAT_JSON, FORMAT_TEXT, FORMAT_BINARY, FORMAT_BINARY128 };
 enum method { METHOD_CHEAPEST, METHOD_SIEVE, METHOD_FORMULA };
 
 enum { MAX_TUPLET = 6, MAX_DRAWS = 1000000 };
@@ -79,6 +89,7 @@ struct option_row {
     const char *placeholder;                 // for its value in help; NULL for a switch
     const char *words[MAX_OPTION_WORDS + 1]; // ending in NULL
     uint64_t min, max;
+    enum reach reach;         // past 64 bits, it stands in for `max`
     bool defaults_to_min;     // leaving it out is the same as giving `min`
     bool computes_afresh;     // set, it rules out any stored answer
     uint32_t queries;         // a bit for each query_kind that takes it
@@ -97,6 +108,10 @@ struct option_row {
 extern const struct query_row PRIMED_QUERIES[QUERY_KINDS];
 extern const struct option_row PRIMED_OPTIONS[OPTION_KINDS];
 
+static inline bool format_is_binary(const enum format format) {
+    return format == FORMAT_BINARY || format == FORMAT_BINARY128;
+}
+
 static inline bool option_fits(const enum option_kind option, const enum query_kind kind) {
     return PRIMED_OPTIONS[option].queries >> kind & 1;
 }
@@ -106,5 +121,5 @@ static inline uint32_t option_word_count(const enum option_kind option,
                                          const enum query_kind kind) {
     const struct option_row *row = &PRIMED_OPTIONS[option];
     const bool drops_binary = option == OPTION_FORMAT && PRIMED_QUERIES[kind].shape != SHAPE_LIST;
-    return (uint32_t)(row->max - row->min) + 1 - drops_binary;
+    return (uint32_t)((drops_binary ? FORMAT_TEXT : row->max) - row->min) + 1;
 }

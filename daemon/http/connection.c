@@ -282,6 +282,12 @@ static bool check_encoding(struct connection *connection) {
                        "Content-Encoding");
 }
 
+static bool is_form(const struct connection *connection) {
+    const char *type = header(connection, MHD_HTTP_HEADER_CONTENT_TYPE);
+    const char form[] = MHD_HTTP_POST_ENCODING_FORM_URLENCODED;
+    return type != NULL && strncasecmp(type, form, strlen(form)) == 0;
+}
+
 // A reply queued now would end keep-alive, so a problem waits for the next call, unless a body
 // that nobody wants would come first.
 static enum MHD_Result read_headers(struct connection *connection, const char *method) {
@@ -299,9 +305,9 @@ static enum MHD_Result read_headers(struct connection *connection, const char *m
     const char *announced = header(connection, MHD_HTTP_HEADER_CONTENT_LENGTH);
     const uint64_t length = announced == NULL ? 0 : strtoull(announced, NULL, 10);
     if (problem->code == PROBLEM_NONE && check_encoding(connection)) {
-        connection->batch = batch_stream_open(connection->loop->server->config.resources,
-                                              &connection->request.query,
-                                              connection->request.format, length, problem);
+        connection->batch = batch_stream_open(
+            connection->loop->server->config.resources, &connection->request.query,
+            connection->request.format, length, is_form(connection), problem);
     }
     return problem->code != PROBLEM_NONE && length > 0 ? reply_refusal(connection) : MHD_YES;
 }
@@ -332,6 +338,7 @@ static enum MHD_Result reply_at_once(struct connection *connection, struct solve
     end = render_answer(end, &request->query, request->format, &solver->answer);
     end = render_word(end, request->wants_events ? "\n\n" : "\n");
     connection->source = solver->answer.source;
+    connection->unproven = solver->answer.unproven;
     return reply_answer(connection, body, (size_t)(end - body));
 }
 

@@ -192,7 +192,7 @@ static void reset_on_close(const struct exchange *exchange, const bool on) {
 // A Unix socket has no reset, so the body itself is spoilt. JSON that is cut is spoilt already.
 static void spoil_body(const struct exchange *exchange) {
     const struct connection *connection = exchange->connection;
-    const bool is_binary = connection->request.format == FORMAT_BINARY;
+    const bool is_binary = format_is_binary(connection->request.format);
     if (is_binary && exchange->sender.bytes_sent % sizeof(uint64_t) != 0) {
         return;
     }
@@ -379,6 +379,7 @@ enum MHD_Result exchange_continue(struct connection *connection) {
     }
     const enum outcome outcome = find_outcome(exchange);
     connection->source = exchange->job->source;
+    connection->unproven = exchange->job->unproven;
     const bool events = connection->request.wants_events;
     // Events begin with the first step, which shows the source.
     if (outcome == OUTCOME_PENDING && (!events || connection->source == SOURCES)) {

@@ -47,6 +47,7 @@ struct kept_response {
     struct MHD_Response *response; // or NULL
     time_t date;
     enum source source;
+    bool unproven;
     size_t length;
     char body[MAX_KEPT_BYTES];
 };
@@ -105,6 +106,7 @@ struct connection {
     double request_began;
     struct request request;
     enum source source; // SOURCES if nothing answered
+    bool unproven;
     struct exchange *exchange;
     struct query_job *batch; // while its body arrives
     size_t body_bytes;

@@ -8,7 +8,7 @@
     "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:; "   \
     "connect-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 
-enum { MAX_HEADERS = 5 };
+enum { MAX_HEADERS = 6 };
 
 enum MHD_Result reply_refusal(struct connection *connection) {
     refusal_send(connection->socket, &connection->problem, &connection->request);
@@ -72,7 +72,8 @@ static struct MHD_Response *as_answer(const struct connection *connection,
                                       struct MHD_Response *response) {
     static const char *const types[] = {[FORMAT_JSON] = JSON_CONTENT_TYPE,
                                         [FORMAT_TEXT] = "text/plain; charset=utf-8",
-                                        [FORMAT_BINARY] = "application/octet-stream"};
+                                        [FORMAT_BINARY] = "application/octet-stream",
+                                        [FORMAT_BINARY128] = "application/octet-stream"};
     const struct request *request = &connection->request;
     const bool is_immutable = request->is_immutable;
     const bool is_private = connection->loop->server->config.token != NULL;
@@ -84,6 +85,7 @@ static struct MHD_Response *as_answer(const struct connection *connection,
                                                       : "public, " FOR_EVER},
         {MHD_HTTP_HEADER_VARY, is_immutable ? MHD_HTTP_HEADER_ACCEPT : NULL},
         {"Primed-Source", connection->source == SOURCES ? NULL : source_name(connection->source)},
+        {"Primed-Proven", connection->unproven ? "false" : NULL},
         {"X-Accel-Buffering", request->wants_events ? "no" : NULL}, // or nginx holds events back
     };
     return with_headers(connection->loop, response, headers);
@@ -92,21 +94,23 @@ static struct MHD_Response *as_answer(const struct connection *connection,
 enum MHD_Result reply_answer(struct connection *connection, const char *body, const size_t length) {
     struct loop *loop = connection->loop;
     if (length == 0 || length > MAX_KEPT_BYTES || !connection->request.is_immutable ||
-        connection->request.format == FORMAT_BINARY || loop->server->state != SERVER_SERVING) {
+        format_is_binary(connection->request.format) || loop->server->state != SERVER_SERVING) {
         return queue_once(connection, MHD_HTTP_OK, as_answer(connection, copy_of(body, length)));
     }
-    // JSON and text never have the same body, so with the source it settles every header.
+    // JSON and text never have the same body, so the format needs no comparing.
     size_t hash = 0;
     for (size_t i = 0; i < length; i++) {
         hash = hash * 31 + (uint8_t)body[i];
     }
     struct kept_response *kept = &loop->kept[hash % KEPT_RESPONSES];
     if (kept->response == NULL || kept->date != loop->now || kept->source != connection->source ||
-        kept->length != length || memcmp(kept->body, body, length) != 0) {
+        kept->unproven != connection->unproven || kept->length != length ||
+        memcmp(kept->body, body, length) != 0) {
         MHD_destroy_response(kept->response);
         kept->response = as_answer(connection, copy_of(body, length));
         kept->date = loop->now;
         kept->source = connection->source;
+        kept->unproven = connection->unproven;
         kept->length = length;
         memcpy(kept->body, body, length);
     }

@@ -10,7 +10,7 @@
 // path at %00 and turns the plus of 1e9+7 into a space, so it is not used.
 struct segment {
     size_t length;
-    char text[2 * NUMBER_MAX_CHARACTERS]; // cut here, which leaves it too long for any use
+    char text[NUMBER_MAX_CHARACTERS + 1]; // cut here, which leaves it too long for any use
 };
 
 const char *route_name(const enum route route) {
@@ -186,7 +186,9 @@ static bool read_options(struct request *request, const char *text, struct probl
 
 bool request_parse(const char *method, const char *target, const char *accept,
                    struct request *request, struct problem *problem) {
-    *request = (struct request){.route = ROUTE_NONE, .is_head = strcmp(method, "HEAD") == 0};
+    memset(request, 0, offsetof(struct request, query));
+    request->route = ROUTE_NONE;
+    request->is_head = strcmp(method, "HEAD") == 0;
     const char *at = skip_authority(target);
     if (at == NULL) {
         return reject_path(target, ROUTE_NONE, problem);
@@ -214,7 +216,8 @@ bool request_parse(const char *method, const char *target, const char *accept,
     }
     // Links to the page gather parameters that nobody meant for it.
     const char *options = route == ROUTE_PAGE ? NULL : strchr(at, '?');
-    if (options != NULL && !read_options(request, options + 1, problem)) {
+    if ((options != NULL && !read_options(request, options + 1, problem)) ||
+        !query_check_format(&request->query, request->format, problem)) {
         return false;
     }
     request->is_immutable = request_is_query(request) && !request->is_batch &&

@@ -4,7 +4,7 @@
 
 #include "daemon/api/query.h"
 
-enum { MAX_TARGET_BYTES = 2048 };
+enum { MAX_TARGET_BYTES = 4096 };
 
 // The first routes are the kinds of query.
 enum route {
@@ -20,10 +20,10 @@ enum route {
 
 struct request {
     enum route route;
-    struct query query;
     enum format format;
     bool is_head, is_batch, wants_events;
     bool is_immutable; // the same URL always gets the same body
+    struct query query;
 };
 
 static inline bool request_is_query(const struct request *request) {

@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <jansson.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -207,5 +208,5 @@ double server_silent_seconds(const struct server *server) {
         const double ticked_at = server->loops[i].ticked_at;
         earliest = ticked_at < earliest ? ticked_at : earliest;
     }
-    return now - earliest;
+    return fmax(now - earliest - TICK_MILLISECONDS * 1e-3, 0);
 }

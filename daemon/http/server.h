@@ -18,5 +18,5 @@ bool server_drained(const struct server *server);
 // Once it is drained.
 void server_close(struct server *server);
 
-// How long the slowest loop has gone without a tick.
+// How long the slowest loop is overdue for a tick.
 double server_silent_seconds(const struct server *server);

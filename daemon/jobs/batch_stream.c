@@ -1,4 +1,4 @@
-// A batch is read, answered and written, each in steps. A bad row costs one bit: its line and
+// A batch is read, answered and written, each in steps. A bad row costs one byte: its line and
 // text are found again by a second pass over the body, which a clean batch never makes.
 #include "daemon/jobs/batch_stream.h"
 
@@ -12,9 +12,10 @@
 #include "daemon/jobs/stream.h"
 #include "daemon/query/batch/batch.h"
 #include "daemon/query/solvers/dispatch.h"
+#include "kernels/math/monotonic.h"
 
 enum { MAX_QUICK_BYTES = 1024 };
-enum { READ_STEP_BYTES = 1 << 19, PIECE_BYTES = 1 << 19, MAX_RESULT_BYTES = 2048 };
+enum { SLICE_BYTES = 1 << 13, PIECE_BYTES = 1 << 19, MAX_RESULT_BYTES = RENDER_ANSWER_BYTES + 2 };
 
 struct batch_stream {
     struct stream stream;
@@ -22,15 +23,17 @@ struct batch_stream {
     struct budget memory;
     char *body;
     size_t length, capacity, announced;
+    bool is_form, is_glued;
 
     struct row_scanner scanner;
     size_t scanned_bytes, scanned_rows;
     struct batch_row row;
 
     size_t rows;
-    uint64_t *inputs, *bad_rows; // the good rows' numbers; a bit for each row
-    struct batch batch;
-    size_t written_rows, written_inputs;
+    uint8_t *sizes; // each row's batch_size, or BATCH_SIZES for a bad one
+    struct query query;
+    struct batch batches[BATCH_SIZES];
+    size_t next_size, written_rows;
 };
 
 static bool refuse_size(struct problem *problem) {
@@ -82,55 +85,87 @@ static void *allocate(struct batch_stream *self, const size_t count, const size_
     return batch_allocate(&self->memory, count, size, &self->stream.base.solver.problem);
 }
 
-static enum job_turn start_solving(struct batch_stream *self) {
-    struct batch *batch = &self->batch;
-    batch->inputs = self->inputs;
-    if (batch->query.kind == QUERY_FACTOR) {
-        batch->factors = allocate(self, batch->count, sizeof *batch->factors);
-    } else {
-        batch->values = allocate(self, batch->count, sizeof *batch->values);
+// Opens the solver of the next size that has rows. After the last, they can be written.
+static enum job_turn solve_next_size(struct batch_stream *self) {
+    struct query_job *job = &self->stream.base;
+    while (self->next_size < BATCH_SIZES && self->batches[self->next_size].count == 0) {
+        self->next_size++;
     }
-    if ((batch->factors == NULL && batch->values == NULL) ||
-        (batch->problems = allocate(self, batch->count, 1)) == NULL) {
-        return query_job_fail(&self->stream.base);
+    solver_close(&job->solver);
+    self->stage = self->next_size < BATCH_SIZES ? STAGE_SOLVING : STAGE_WRITING;
+    if (self->stage == STAGE_WRITING) {
+        job->source = job->source == SOURCES ? SOURCE_TEST : job->source;
+        job->job.done = 1;
+        return JOB_CONTINUES;
     }
-    self->rows = self->scanned_rows;
-    self->scanned_bytes = self->scanned_rows = 0;
-    row_scanner_close(&self->scanner);
-    self->stage = STAGE_SOLVING;
+    const bool unproven = job->solver.answer.unproven;
+    if (!batch_open_solver(&job->solver, job->resources->engine,
+                           &self->batches[self->next_size++])) {
+        return query_job_fail(job);
+    }
+    job->solver.answer.unproven = unproven;
     return JOB_CONTINUES;
+}
+
+// `curl -d @file` removes the line ends, which leaves one run of digits.
+static bool looks_glued(const struct batch_stream *self) {
+    bool is_glued = self->is_form && self->length >= DECIMAL_MAX_DIGITS;
+    for (size_t i = 0; is_glued && i < self->length; i++) {
+        is_glued = is_digit(self->body[i]);
+    }
+    return is_glued;
+}
+
+static bool keep_row(struct batch_stream *self, const size_t max_rows) {
+    struct problem *problem = &self->stream.base.solver.problem;
+    const struct batch_row *row = &self->row;
+    const size_t index = self->scanned_rows - 1;
+    if (index == max_rows) {
+        return refuse_size(problem);
+    }
+    if (row->number.problem != PROBLEM_NONE) {
+        self->sizes[index] = BATCH_SIZES;
+        return true;
+    }
+    self->sizes[index] = (uint8_t)batch_size_of(&self->query, row->number.value, &row->big);
+    return batch_append(&self->batches[self->sizes[index]], row->number.value, &row->big, max_rows,
+                        problem);
 }
 
 static enum job_turn read_rows(struct batch_stream *self) {
     struct query_job *job = &self->stream.base;
-    const struct batch_row *row = &self->row;
-    const size_t max_rows = min_u64(MAX_BATCH_ROWS, self->length);
-    if (self->inputs == NULL &&
-        ((self->inputs = allocate(self, max_rows, sizeof(uint64_t))) == NULL ||
-         (self->bad_rows = allocate(self, max_rows / 64 + 1, sizeof(uint64_t))) == NULL)) {
-        return query_job_fail(job);
-    }
-    const size_t limit = min_u64(self->scanned_bytes + READ_STEP_BYTES, self->length);
-    enum row_event event;
-    while ((event = read_row(self, limit)) == ROW_READ) {
-        const size_t index = self->scanned_rows - 1;
-        if (index == max_rows) {
-            refuse_size(&job->solver.problem);
+    const size_t max_rows = min_u64(MAX_BATCH_ROWS, (self->length + 1) / 2);
+    if (self->sizes == NULL) {
+        self->is_glued = looks_glued(self);
+        self->scanner.reach =
+            self->is_glued ? REACH_64_BITS : PRIMED_QUERIES[self->query.kind].reach;
+        if ((self->sizes = allocate(self, max_rows, 1)) == NULL) {
             return query_job_fail(job);
         }
-        if (row->number.problem == PROBLEM_NONE) {
-            self->inputs[self->batch.count++] = row->number.value;
-        } else {
-            self->bad_rows[index / 64] |= UINT64_C(1) << index % 64;
-        }
     }
+    const double deadline = monotonic_seconds() + STEP_SECONDS;
+    enum row_event event = ROW_NEED_INPUT;
+    do {
+        const size_t limit = min_u64(self->scanned_bytes + SLICE_BYTES, self->length);
+        while ((event = read_row(self, limit)) == ROW_READ) {
+            if (!keep_row(self, max_rows)) {
+                return query_job_fail(job);
+            }
+        }
+    } while (event == ROW_NEED_INPUT && monotonic_seconds() < deadline);
     if (event == ROW_MALFORMED) {
         problem_set(&job->solver.problem, PROBLEM_INVALID_REQUEST,
-                    "the body cannot be read at item %" PRIu64 ": %s", row->line,
-                    row->number.cause);
+                    "the body cannot be read at item %" PRIu64 ": %s", self->row.line,
+                    self->row.number.cause);
         return query_job_fail(job);
     }
-    return event == ROW_END ? start_solving(self) : JOB_CONTINUES;
+    if (event == ROW_NEED_INPUT) {
+        return JOB_CONTINUES;
+    }
+    self->rows = self->scanned_rows;
+    self->scanned_bytes = self->scanned_rows = 0;
+    row_scanner_close(&self->scanner);
+    return solve_next_size(self);
 }
 
 // NULL if out of memory.
@@ -149,45 +184,35 @@ static char *write_error(char *out, const enum format format, const struct batch
     return length == 0 || length > MAX_RESULT_BYTES ? NULL : out + length;
 }
 
-// `curl -d @file` removes the line ends, which leaves one run of digits.
-static const char *cause_of_bad_row(const struct batch_stream *self) {
-
-    bool is_joined = self->rows == 1 && self->length > DECIMAL_MAX_DIGITS;
-    for (size_t i = 0; is_joined && i < self->length; i++) {
-        is_joined = self->body[i] >= '0' && self->body[i] <= '9';
-    }
-    return is_joined ? "too many digits for a number below 2^64: if these were lines of a file, "
-                       "send it with curl --data-binary @FILE, since curl -d joins them"
-                     : self->row.number.cause;
-}
-
 static char *write_row(struct batch_stream *self, char *out, struct query *query) {
     const enum format format = self->stream.format;
     const size_t index = self->written_rows++;
-    const bool unreadable = self->bad_rows[index / 64] >> index % 64 & 1;
+    const bool is_unreadable = self->sizes[index] == BATCH_SIZES;
     struct answer answer;
     struct problem problem;
-    if (!unreadable) {
-        query->n = self->inputs[self->written_inputs];
-        if (batch_read_row(&self->batch, self->written_inputs++, &answer, &problem)) {
-            return render_answer(out, query, format, &answer);
-        }
+    if (!is_unreadable &&
+        batch_read_row(&self->batches[self->sizes[index]], query, &answer, &problem)) {
+        return render_answer(out, query, format, &answer);
     }
     while (self->scanned_rows <= index && read_row(self, self->length) == ROW_READ) {
     }
     if (self->scanned_rows <= index) {
         return NULL; // the converter from UTF-16 could not be opened again
     }
-    if (unreadable) {
-        return write_error(out, format, &self->row, self->row.number.problem,
-                           cause_of_bad_row(self));
+    if (is_unreadable) {
+        return write_error(
+            out, format, &self->row, self->row.number.problem,
+            !self->is_glued
+                ? self->row.number.cause
+                : "a lone run of digits past 2^64: if these were lines of a file, send it with "
+                  "curl --data-binary @FILE, since curl -d joins them; else end it with a newline");
     }
-    *decimal_write(self->row.input, query->n) = '\0';
+    echo_text(self->row.input, out, (size_t)(query_write_argument(out, query, 0) - out));
     return write_error(out, format, &self->row, problem.code, problem.detail);
 }
 
 static enum job_turn write_rows(struct batch_stream *self, struct piece *piece) {
-    struct query query = self->batch.query;
+    struct query query = self->query;
     const bool is_json = self->stream.format == FORMAT_JSON;
     const size_t room = min_u64(PIECE_BYTES, (self->rows + 1) * MAX_RESULT_BYTES);
     if (piece->text == NULL &&
@@ -218,11 +243,7 @@ static enum job_turn produce(struct stream *stream, struct piece *piece, enum pi
     }
     if (self->stage == STAGE_SOLVING) {
         const enum job_turn turn = query_job_solve(&stream->base, NULL);
-        if (turn != JOB_FINISHES || stream->base.failed) {
-            return turn;
-        }
-        solver_close(&stream->base.solver);
-        self->stage = STAGE_WRITING;
+        return turn != JOB_FINISHES || stream->base.failed ? turn : solve_next_size(self);
     }
     *state = PIECE_FULL;
     return write_rows(self, piece);
@@ -231,18 +252,17 @@ static enum job_turn produce(struct stream *stream, struct piece *piece, enum pi
 static void release(struct stream *stream) {
     struct batch_stream *self = container_of(stream, struct batch_stream, stream);
     row_scanner_close(&self->scanner);
-    budget_free(self->inputs);
-    budget_free(self->bad_rows);
-    budget_free(self->batch.problems);
-    budget_free(self->batch.values);
-    budget_free(self->batch.factors);
+    budget_free(self->sizes);
+    for (size_t size = 0; size < BATCH_SIZES; size++) {
+        batch_release(&self->batches[size]);
+    }
     free(self->body);
     budget_return(&self->memory, self->capacity);
 }
 
 struct query_job *batch_stream_open(struct job_resources *resources, const struct query *query,
                                     const enum format format, const uint64_t announced,
-                                    struct problem *problem) {
+                                    const bool is_form, struct problem *problem) {
     static const struct stream_type type = {.produce = produce, .release = release};
     const struct budget memory = {.capacity = resources->batch_memory.capacity,
                                   .parent = &resources->batch_memory};
@@ -258,8 +278,14 @@ struct query_job *batch_stream_open(struct job_resources *resources, const struc
         struct solver solver;
         self->memory = memory;
         self->announced = announced;
-        self->batch = (struct batch){.query = *query, .memory = &self->memory};
-        batch_open_solver(&solver, resources->engine, &self->batch);
+        self->is_form = is_form;
+        query_copy(&self->query, query);
+        for (enum batch_size size = 0; size < BATCH_SIZES; size++) {
+            self->batches[size] =
+                (struct batch){.query = &self->query, .size = size, .memory = &self->memory};
+        }
+        solver_open(&solver, resources->engine,
+                    query); // it only holds a problem, until there are rows
         stream_init(&self->stream, &type, resources, &solver, format);
     }
     return self == NULL ? NULL : &self->stream.base;

@@ -1,5 +1,6 @@
 #include "daemon/jobs/query_job.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "daemon/query/solvers/dispatch.h"
@@ -11,6 +12,7 @@ void query_job_init(struct query_job *self, const struct job_type *type,
     self->solver = *solver;
     self->source = SOURCES;
     self->job.estimate = solver->planned_seconds;
+    self->job.has_long_steps = solver->has_long_steps;
     self->is_quick = solver->planned_seconds <= QUICK_SECONDS;
 }
 
@@ -29,9 +31,12 @@ enum job_turn query_job_solve(struct query_job *self, struct list_block *block) 
     const bool more = solver_step(solver, block);
     self->job.needs_backend = more && solver->wants_backend;
     self->job.estimate = solver->planned_seconds;
-    self->is_quick &= !solver->wants_backend && solver->planned_seconds <= QUICK_SECONDS;
+    self->is_quick &= !solver->wants_backend && !solver->has_long_steps &&
+                      solver->planned_seconds <= QUICK_SECONDS;
     self->source = solver->answer.source;
-    self->job.done = solver->progress;
+    self->unproven = solver->answer.unproven;
+    self->job.done = fmax(self->job.done, solver->progress);
+    self->job.has_long_steps = solver->has_long_steps;
     if (more) {
         return JOB_CONTINUES;
     }
@@ -62,9 +67,7 @@ struct query_job *query_job_submit(struct query_job *self, struct job_watcher *w
     return container_of(watcher->job, struct query_job, job);
 }
 
-// Record gaps arrive as a list, but each is longer than the last, so few can come.
-enum { MAX_GAP_NUMBERS = 2 * (GAP_SLOTS + 1) };
-
+// Record gaps arrive as items, but each is longer than the last, so few can come.
 struct answer_job {
     struct query_job base;
     char key[QUERY_TEXT_SIZE];
@@ -85,7 +88,7 @@ static void close_answer_job(struct job *job) {
 
 struct query_job *answer_job_open(struct job_resources *resources, const struct solver *solver) {
     static const struct job_type type = {.step = step_answer_job, .close = close_answer_job};
-    const size_t capacity = query_item_width(&solver->query) != 0 ? MAX_GAP_NUMBERS : 0;
+    const size_t capacity = GAP_SLOTS * query_item_words(&solver->query);
     struct answer_job *self = budget_allocate(resources->engine->config.memory, 1,
                                               sizeof *self + capacity * sizeof(uint64_t));
     if (self == NULL) {
@@ -101,7 +104,7 @@ struct query_job *answer_job_open(struct job_resources *resources, const struct 
 char *answer_job_render(const struct query_job *self, const enum format format, size_t *length) {
     const struct list_block *items = &container_of(self, struct answer_job, base)->items;
     const struct query *query = &self->solver.query;
-    char *body = malloc(RENDER_ANSWER_BYTES + items->count * RENDER_BYTES_A_NUMBER);
+    char *body = malloc(RENDER_ANSWER_BYTES + items->count * RENDER_BYTES_A_WORD);
     if (body == NULL) {
         return NULL;
     }

@@ -17,6 +17,7 @@ struct query_job {
     struct job_resources *resources;
     struct solver solver;
     _Atomic enum source source; // SOURCES until the solver's first step
+    _Atomic bool unproven;      // as its answer says so far
     bool is_quick;              // so far: an event loop may step it
     _Atomic bool failed;        // then the solver's problem says why
 };

@@ -63,7 +63,8 @@ static double seconds_left(const struct job *job) {
 
 static void enqueue(struct scheduler *scheduler, struct job *job) {
     const enum lane_kind lane = job->needs_backend && !list_empty(&job->watchers) ? LANE_BACKEND
-                                : job->seconds > SHORT_JOB_SECONDS && seconds_left(job) > 0
+                                : (job->has_long_steps || job->seconds > SHORT_JOB_SECONDS) &&
+                                        job->done < 1 && !list_empty(&job->watchers)
                                     ? LANE_LONG
                                     : LANE_SHORT;
     job->state = JOB_QUEUED;

@@ -34,6 +34,7 @@ struct job {
     // Steps write these.
     _Atomic double done; // from 0 to 1, for watchers too
     double estimate;     // of the whole job in seconds, or 0 if it is short or unknown
+    bool has_long_steps; // so that even its first must not take a worker from short jobs
     bool needs_backend;  // for its next step, which then has the back end to itself
 
     // The scheduler's own.

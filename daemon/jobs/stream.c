@@ -148,7 +148,7 @@ void stream_advance(struct stream *stream) {
 static enum job_turn produce_items(struct stream *stream, struct piece *piece,
                                    enum piece_state *state) {
     struct solver *solver = &stream->base.solver;
-    const size_t width = query_item_width(&solver->query);
+    const size_t width = query_item_words(&solver->query);
     const size_t capacity = max_u64(PIECE_NUMBERS, 2 * BACKEND_MIN_LIST_CAPACITY * width);
     if (piece->numbers == NULL) {
         piece->numbers = budget_allocate(solver->engine->config.memory, capacity, sizeof(uint64_t));
@@ -173,7 +173,7 @@ static enum job_turn produce_items(struct stream *stream, struct piece *piece,
 static bool render_piece(struct stream *stream, struct piece *piece, const bool is_first) {
     const struct solver *solver = &stream->base.solver;
     const enum format format = stream->format;
-    if (format == FORMAT_BINARY) {
+    if (format_is_binary(format)) {
         for (size_t i = 0; BYTE_ORDER != LITTLE_ENDIAN && i < piece->count; i++) {
             piece->numbers[i] = htole64(piece->numbers[i]);
         }
@@ -183,7 +183,7 @@ static bool render_piece(struct stream *stream, struct piece *piece, const bool 
     }
     // A long list gets its full size at once, so that its buffers never move.
     const size_t numbers = piece->is_last ? piece->count : max_u64(piece->count, PIECE_NUMBERS);
-    const size_t room = RENDER_FRAME_BYTES + numbers * RENDER_BYTES_A_NUMBER;
+    const size_t room = RENDER_FRAME_BYTES + numbers * RENDER_BYTES_A_WORD;
     if (room > piece->text_capacity) {
         budget_free(piece->text);
         piece->text = budget_allocate(solver->engine->config.memory, room, 1);

@@ -31,8 +31,13 @@ uint64_t clamp_to_64_bits(const double value) {
     return value <= 0 ? 0 : value >= 0x1p64 ? UINT64_MAX : (uint64_t)value;
 }
 
-double mean_gap(const uint64_t x) {
-    return log((double)max_u64(x, 8));
+uint128_t advance_saturating(const uint128_t x, const double distance) {
+    const uint128_t room = ~x;
+    return x + (distance < 0x1p128 && (uint128_t)distance < room ? (uint128_t)distance : room);
+}
+
+double mean_gap(const uint128_t x) {
+    return log(fmax((double)x, 8));
 }
 
 uint64_t estimate_position(const uint64_t x, const int64_t primes) {
@@ -73,11 +78,24 @@ static struct count_bounds bound_pi(const uint64_t x) {
                                  clamp_to_64_bits(li + (sharp ? 0 : below) + rounding)};
 }
 
-struct count_bounds bound_count(const uint64_t lo, const uint64_t hi) {
+static struct count_bounds prove_bounds(const uint64_t lo, const uint64_t hi) {
     const struct count_bounds through = bound_pi(hi);
     const struct count_bounds before = bound_pi(lo == 0 ? 0 : lo - 1);
     const uint64_t wheel_places = ((hi - lo) / WHEEL + 1) * 8 + WHEEL_PRIMES;
     return (struct count_bounds){
         max_u64(through.min - min_u64(through.min, before.max), (hi - lo) / LONGEST_PRIME_GAP),
         min_u64(through.max - min_u64(through.max, before.min), wheel_places)};
+}
+
+struct count_bounds bound_count(const uint128_t lo, const uint128_t hi) {
+    if (hi <= UINT64_MAX) {
+        return prove_bounds((uint64_t)lo, (uint64_t)hi);
+    }
+    // Simpson's rule, with ample room for its error.
+    const double width = (double)(hi - lo) + 1;
+    const double density = 1 / mean_gap(lo) + 4 / mean_gap(lo + (hi - lo) / 2) + 1 / mean_gap(hi);
+    const double expected = width * density / 6;
+    const double margin = 10 * sqrt(expected) + 50 + 1e-4 * expected * width / (double)lo;
+    return (struct count_bounds){clamp_to_64_bits(expected - margin),
+                                 clamp_to_64_bits(expected + margin)};
 }

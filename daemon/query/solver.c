@@ -1,11 +1,14 @@
 #include "daemon/query/solver.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "daemon/api/decimal.h"
 #include "daemon/query/density.h"
 #include "daemon/query/validation.h"
+#include "kernels/math/wide/primality.h"
 
 // Estimates are good to a small factor, so only work far above the timeout is refused unseen.
 static const double REFUSAL_FACTOR = 3;
@@ -68,6 +71,14 @@ void solver_note_source(struct solver *solver, const enum source source) {
     if (source > solver->answer.source) {
         solver->answer.source = source;
     }
+}
+
+void solver_note_prime(struct solver *solver, const uint128_t prime) {
+    solver->answer.unproven = prime > MAX_PROVED_NUMBER;
+}
+
+bool reaches_unproven_primes(const uint128_t hi) {
+    return hi >= MAX_PROVED_NUMBER + 143; // the first prime above it
 }
 
 void solver_note_anchor(struct solver *solver, const uint64_t x, const uint64_t pi) {
@@ -133,12 +144,12 @@ enum step solver_fail_no_prime(struct solver *solver) {
     return STEP_FAILED;
 }
 
-enum step solver_check_count(struct solver *solver, const uint64_t lo, const uint64_t hi,
+enum step solver_check_count(struct solver *solver, const uint128_t lo, const uint128_t hi,
                              const uint64_t count) {
     const struct count_bounds bounds = bound_count(lo, hi);
     if (count < bounds.min || count > bounds.max) {
-        return solver_fail_check(
-            solver, "[%" PRIu64 ", %" PRIu64 "] cannot hold %" PRIu64 " primes", lo, hi, count);
+        return solver_fail_check(solver, "[%s, %s] cannot hold %" PRIu64 " primes",
+                                 decimal_text(lo).text, decimal_text(hi).text, count);
     }
     return STEP_DONE;
 }
@@ -149,6 +160,9 @@ enum step solver_admit(struct solver *solver, const double seconds) {
     if (solver->strategies == BY_TEST && seconds > MAX_EARLY_SECONDS) {
         problem_set(&solver->problem, PROBLEM_BUSY,
                     "the resident sieve is still being built; try again in a moment");
+    } else if (isinf(seconds)) {
+        problem_set(&solver->problem, PROBLEM_TOO_EXPENSIVE, "this is far beyond any --timeout; %s",
+                    solver->type->hint);
     } else if (seconds > REFUSAL_FACTOR * timeout) {
         problem_set(&solver->problem, PROBLEM_TOO_EXPENSIVE,
                     "this would take about %.2g seconds, and --timeout allows %g; %s, or start "

@@ -20,18 +20,29 @@ enum strategy {
     BY_FORMULA = 16,
     BY_SECOND_FORMULA = 32, // with other parameters, and without the resident bitmap
     BY_ANCHORS = 64,
+    BY_PARTIAL_SIEVE = 128, // with tests of what survives
     HOST_STRATEGIES = BY_PAGES | BY_TEST | BY_ANCHORS,
-    ANY_STRATEGY = 127,
+    ANY_STRATEGY = 255,
 };
 
 enum { MAX_NEW_ANCHORS = 4 };
 
 // The caller's buffer for some of a list. It may be a different one at each step.
 struct list_block {
-    uint64_t *numbers;
-    size_t capacity; // at least BACKEND_MIN_LIST_CAPACITY items; for record gaps, GAP_SLOTS
-    size_t count;    // of numbers that the step left: whole items, perhaps none
+    uint64_t *numbers; // each of query_number_words(query) words
+    size_t
+        capacity; // in words: at least BACKEND_MIN_LIST_CAPACITY items; for record gaps, GAP_SLOTS
+    size_t count; // of words that the step left: whole items, perhaps none
 };
+
+// Puts a number in the `index`th place of a block.
+static inline void block_put(const struct list_block *block, const uint32_t words,
+                             const size_t index, const uint128_t number) {
+    block->numbers[index * words] = (uint64_t)number;
+    if (words == 2) {
+        block->numbers[index * words + 1] = (uint64_t)(number >> 64);
+    }
+}
 
 struct solver;
 
@@ -49,12 +60,12 @@ struct solver_type {
 struct solver {
     const struct solver_type *type;
     struct engine *engine;
-    struct query query;
     const struct batch *batch; // its rows stand in for the query's n; or NULL
     struct list_block *block;  // for this step's items
     void *state;               // NULL until it is planned
     uint32_t strategies;
     bool is_over;
+    bool has_long_steps; // far longer than STEP_SECONDS, since one test cannot be cut
 
     double handoff_seconds;               // what a plan pays for each use of the back end
     double planned_seconds, done_seconds; // by the estimates, not by the clock
@@ -72,6 +83,7 @@ struct solver {
     // The source is set from the first step on, so that a stream can send its headers.
     struct answer answer;
     struct problem problem;
+    struct query query;
 };
 
 // One piece of back-end work: a spec with its result, or the ranks of the resident sieve to build.
@@ -95,6 +107,12 @@ enum step solver_run_task(struct solver *solver, const struct task_spec *spec, d
 void solver_cancel_task(struct solver *solver);
 
 void solver_note_source(struct solver *solver, enum source source);
+// For an answer that rests on `prime`.
+void solver_note_prime(struct solver *solver, uint128_t prime);
+
+// Whether a range that ends there may hold a prime that is not proved.
+bool reaches_unproven_primes(uint128_t hi);
+
 void solver_note_anchor(struct solver *solver, uint64_t x, uint64_t pi);
 void solver_note_anchor_hit(struct solver *solver);
 
@@ -104,8 +122,8 @@ enum step solver_fail_backend(struct solver *solver, enum backend_status status)
 enum step solver_fail_memory(struct solver *solver);
 enum step solver_fail_no_prime(struct solver *solver);
 
-// Fails unless [lo, hi] can hold that many primes, by the proven bounds.
-enum step solver_check_count(struct solver *solver, uint64_t lo, uint64_t hi, uint64_t count);
+// Fails unless [lo, hi] can hold that many primes, by bound_count.
+enum step solver_check_count(struct solver *solver, uint128_t lo, uint128_t hi, uint64_t count);
 
 // STEP_MORE if work of that estimate may go ahead; else the refusal.
 enum step solver_admit(struct solver *solver, double seconds);

@@ -2,41 +2,58 @@
 
 #include <inttypes.h>
 
+#include "daemon/api/decimal.h"
 #include "daemon/query/density.h"
 #include "kernels/math/primality.h"
 
-bool problem_set_no_prime(struct problem *problem, const struct query *query) {
-    const enum problem_code code = PROBLEM_NO_SUCH_PRIME;
-    const bool upward = query->kind == QUERY_NEXT || query_has(query, OPTION_AFTER);
-    const char *where = upward ? "below 2^64 and above" : "below";
-    if (query->kind == QUERY_RANDOM) {
-        return problem_set(problem, code, "[%" PRIu64 ", %" PRIu64 "] holds no prime; widen it",
-                           query->lo, query->hi);
+static bool set_no_nth_prime(struct problem *problem, const struct query *query) {
+    const bool downward = query_has(query, OPTION_BEFORE);
+    if (query_is_wide(query) && !downward) {
+        return problem_set(problem, PROBLEM_OUT_OF_RANGE,
+                           "that prime lies past 2^64, which is as far as /nth reaches");
     }
-    if (query->kind == QUERY_NTH && counts_from_start(query)) {
-        return problem_set(problem, code,
+    if (counts_from_start(query)) {
+        return problem_set(problem, PROBLEM_NO_SUCH_PRIME,
                            "only %" PRIu64 " primes lie below 2^64, so n must be at most that",
                            PRIMES_BELOW_2_64);
     }
+    return problem_set(problem, PROBLEM_NO_SUCH_PRIME,
+                       "the number of primes %s %" PRIu64 " is less than %" PRIu64
+                       "; /count says how many there are",
+                       downward ? "below" : "below 2^64 and above", counting_origin(query),
+                       (uint64_t)query->n);
+}
+
+bool problem_set_no_prime(struct problem *problem, const struct query *query) {
+    const enum problem_code code = PROBLEM_NO_SUCH_PRIME;
+    const bool upward = query->kind == QUERY_NEXT;
     if (query->kind == QUERY_NTH) {
-        return problem_set(problem, code,
-                           "the number of primes %s %" PRIu64 " is less than %" PRIu64
-                           "; /count says how many there are",
-                           where, counting_origin(query), query->n);
+        return set_no_nth_prime(problem, query);
+    }
+    if (query->kind == QUERY_RANDOM) {
+        return problem_set(problem, code, "the range holds no prime; widen it");
     }
     if (query_has(query, OPTION_MOD)) {
+        const bool stops = upward && !query_is_wide(query);
         return problem_set(problem, code,
-                           "no prime %s %" PRIu64 " is %" PRIu64 " mod %" PRIu64
-                           "; a class holds more than one only if rem and mod are coprime",
-                           where, query->n, query->options[OPTION_REM], query->options[OPTION_MOD]);
+                           "no prime %s n is %s mod %s; a class holds more than one only if rem "
+                           "and mod are coprime%s",
+                           stops    ? "below 2^64 and above"
+                           : upward ? "above"
+                                    : "below",
+                           decimal_text(query->options[OPTION_REM]).text,
+                           decimal_text(query->options[OPTION_MOD]).text,
+                           stops ? ", and wide=1 looks past 2^64" : "");
     }
-    return problem_set(problem, code, "there is no prime %s %" PRIu64 ": the %s is %" PRIu64, where,
-                       query->n, upward ? "last" : "first", upward ? LARGEST_PRIME : 2);
+    return problem_set(problem, code, "%s",
+                       upward ? "the last prime below 2^64 is 2^64-59; wide=1 allows a greater one"
+                              : "there is no prime below 2, which is the first");
 }
 
 static bool has_no_prime(const struct query *query) {
     if (query->kind == QUERY_NEXT || query->kind == QUERY_PREVIOUS) {
-        return query->kind == QUERY_NEXT ? query->n >= LARGEST_PRIME : query->n <= 2;
+        return query->kind == QUERY_NEXT ? query->n >= LARGEST_PRIME && !query_is_wide(query)
+                                         : query->n <= 2;
     }
     if (query->kind != QUERY_NTH) {
         return false;
@@ -54,10 +71,13 @@ static bool has_no_prime(const struct query *query) {
 }
 
 bool query_check_numbers(const struct query *query, struct problem *problem) {
-    if (query->lo > query->hi) {
+    if (query->lo > query->hi || query->lo_is_top > query->hi_is_top) {
         return problem_set(problem, PROBLEM_OUT_OF_RANGE,
-                           "lo (%" PRIu64 ") is above hi (%" PRIu64 "); give the lower end first",
-                           query->lo, query->hi);
+                           "lo is above hi; give the lower end first");
+    }
+    if (query->options[OPTION_METHOD] == METHOD_FORMULA && query_range_is_wide(query)) {
+        return problem_set(problem, PROBLEM_OUT_OF_RANGE,
+                           "the formula goes up to 2^64; leave method out");
     }
     if (query->kind == QUERY_NTH && query->n == 0) {
         return problem_set(problem, PROBLEM_OUT_OF_RANGE,

@@ -15,5 +15,5 @@ static inline bool counts_from_start(const struct query *query) {
 
 // The X of after=X or before=X, and else 0.
 static inline uint64_t counting_origin(const struct query *query) {
-    return query->options[query_has(query, OPTION_BEFORE) ? OPTION_BEFORE : OPTION_AFTER];
+    return (uint64_t)query->options[query_has(query, OPTION_BEFORE) ? OPTION_BEFORE : OPTION_AFTER];
 }

@@ -148,7 +148,8 @@ def test_arguments_are_read_as_the_daemon_reads_them(daemon):
     read = [
         entry.get("n") or entry["error"]["code"] for entry in json.loads(done.stdout)["results"]
     ]
-    assert read == [row["expected"] for row in rows]
+    wide = {"18446744073709551616": 2**64, "2^64": 2**64, "1e20": 10**20}
+    assert read == [str(wide.get(row["input"], row["expected"])) for row in rows]
 
 
 def test_a_file_may_be_longer_than_a_batch(daemon, tmp_path):
@@ -196,7 +197,7 @@ def test_broken_json_input_leaves_the_output_unfinished(daemon):
         ("isprime --file /", "Is a directory"),
         ("isprime 7 --token-file /dev/null", "token"),
         ("count 7", "LO and HI"),
-        ("count 0 2^64", "hi is '2^64'"),
+        ("count 0 2^129", "hi is '2^129'"),
         ("count 0 9 --tuplet 22", "2 to 6"),
         ("count 0 9 --mod 4", "go together"),
         ("count 0 9 --mod 0 --rem 0", "at least 1"),

@@ -107,6 +107,10 @@ static void flip(const struct fake_task *task, const struct fault *fault) {
         task->formula->d =
             fault->add != 0 ? task->formula->d + fault->add : task->formula->d ^ mask;
         formula_set_pi(task->formula);
+    } else if (scan == NULL && numbers->is_wide && numbers->goal == NUMBERS_FACTOR) {
+        numbers->wide.factors[fault->item % numbers->count].primes[0] ^= mask;
+    } else if (scan == NULL && numbers->is_wide) {
+        numbers->wide.values[fault->item % numbers->count] ^= mask;
     } else if (scan == NULL && numbers->goal == NUMBERS_FACTOR) {
         numbers->factors[fault->item % numbers->count].primes[0] ^= (uint32_t)mask;
     } else if (scan == NULL) {

@@ -12,7 +12,8 @@ struct reading {
 static void add_row(struct reading *reading, const struct batch_row *row, const json_t *array) {
     REQUIRE(row->line > reading->line);
     reading->line = row->line;
-    const uint64_t parts[] = {row->line, row->number.problem, row->number.value};
+    const uint64_t parts[] = {row->line, row->number.problem,
+                              (uint64_t)(row->number.value % (UINT64_MAX - 58))};
     for (size_t i = 0; i < 3; i++) {
         reading->digest = (reading->digest ^ parts[i]) * UINT64_C(0x100000001B3);
     }
@@ -32,7 +33,7 @@ static void add_row(struct reading *reading, const struct batch_row *row, const 
 
 static struct reading read_body(const char *at, const size_t size, const size_t piece,
                                 const json_t *array) {
-    struct row_scanner scanner = {0};
+    struct row_scanner scanner = {.reach = REACH_8192_BITS};
     struct batch_row row;
     struct reading reading = {.end = ROW_NEED_INPUT};
     for (const char *const last = at + size; reading.end == ROW_NEED_INPUT;) {

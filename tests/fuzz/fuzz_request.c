@@ -29,7 +29,10 @@ static void check_query(const struct request *request) {
         REQUIRE(option == OPTION_FORMAT || again.query.options[option] == query->options[option]);
         REQUIRE(!query_has(query, option) || option_fits(option, query->kind));
     }
-    REQUIRE(request->format != FORMAT_BINARY || PRIMED_QUERIES[query->kind].shape == SHAPE_LIST);
+    REQUIRE(again.query.big_n.count == query->big_n.count &&
+            memcmp(again.query.big_n.limbs, query->big_n.limbs, query->big_n.count * 8) == 0);
+    REQUIRE(again.query.lo_is_top == query->lo_is_top && again.query.hi_is_top == query->hi_is_top);
+    REQUIRE(!format_is_binary(request->format) || PRIMED_QUERIES[query->kind].shape == SHAPE_LIST);
     REQUIRE(!request->wants_events || request->format == FORMAT_JSON);
     if (query_check_numbers(query, &problem)) {
         REQUIRE(query->lo <= query->hi && query_item_width(query) <= MAX_TUPLET);

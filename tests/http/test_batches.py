@@ -40,14 +40,14 @@ def test_an_empty_batch_has_no_results(daemon, body):
 
 
 def test_a_bad_row_gets_its_own_error(daemon):
-    body = b'12\n\n0\na"\\\xff\n1.23457E+12\n2^64\n15'
+    body = b'12\n\n0\na"\\\xff\n1.23457E+12\n2^128\n15'
     results = daemon.post("/factor", body).json()["results"]
     assert (results[0]["factors"], results[-1]["factors"]) == (["2", "2", "3"], ["3", "5"])
     assert [(row["line"], row["input"], row["error"]["code"]) for row in results[1:-1]] == [
         (3, "0", "out_of_range"),
         (4, 'a"\\?', "invalid_number"),
         (5, "1.23457E+12", "invalid_number"),
-        (6, "2^64", "out_of_range"),
+        (6, "2^128", "out_of_range"),
     ]
     lines = daemon.post("/factor?format=text", body).text.splitlines()
     assert len(lines) == 6 and lines[1].startswith("error: out_of_range: line 3: '0': ")
@@ -56,8 +56,10 @@ def test_a_bad_row_gets_its_own_error(daemon):
 @pytest.mark.parametrize("rows", [11, 1000])
 def test_lines_that_curl_has_joined_get_the_way_out(daemon, rows):
     joined = b"97" * rows
-    assert "--data-binary" in daemon.post("/isprime", joined).text
-    assert "--data-binary" not in daemon.post("/isprime", joined + b"\n").text
+    form = {"Content-Type": "application/x-www-form-urlencoded"}
+    assert "--data-binary" in daemon.post("/isprime", joined, form).text
+    assert daemon.post("/isprime?format=text", joined + b"\n", form).text == "false\n"
+    assert daemon.post("/isprime?format=text", joined).text == "false\n"
 
 
 def test_bad_rows_keep_their_places_across_pieces(daemon):

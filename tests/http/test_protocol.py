@@ -102,7 +102,8 @@ def test_a_get_may_not_have_a_body(daemon):
 
 def test_long_urls_and_headers_are_refused(daemon):
     assert daemon.get("/?".ljust(2048, "x"), {"Cookie": "a=" + "x" * 5000}).status == 200
-    for path in ["/?".ljust(2049, "x"), "/nth/4?" + "&" * 1000]:
+    assert daemon.get("/?".ljust(4096, "x")).status == 200
+    for path in ["/?".ljust(4097, "x"), "/nth/4?" + "&" * 1000]:
         assert problem_of(daemon.get(path)) == (414, "too_large")
     for headers in [{"Cookie": "a=" + "x" * 7950}, {f"X{n}": "" for n in range(101)}]:
         assert problem_of(daemon.get("/nth/4", headers)) == (431, "too_large")

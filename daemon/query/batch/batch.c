@@ -1,34 +1,131 @@
 #include "daemon/query/batch/batch.h"
 
 #include "daemon/query/solvers/dispatch.h"
+#include "daemon/query/solvers/lookup.h"
 #include "daemon/query/validation.h"
+#include "kernels/math/wide/primality.h"
 
-extern const struct solver_type independent_rows_solver, ordered_rows_solver;
+extern const struct solver_type big_rows_solver, independent_rows_solver, ordered_rows_solver;
 
-void batch_open_solver(struct solver *solver, struct engine *engine, const struct batch *batch) {
-    const struct query *query = &batch->query;
-    const bool is_ordered =
-        query->kind == QUERY_NTH || query->kind == QUERY_PI || query_has(query, OPTION_MOD);
-    solver_open(solver, engine, query);
-    solver->type = is_ordered ? &ordered_rows_solver : &independent_rows_solver;
-    solver->batch = batch;
+enum batch_size batch_size_of(const struct query *query, const uint128_t n, const struct big *big) {
+    const bool has_class = query_has(query, OPTION_MOD);
+    const bool upward = query->kind == QUERY_NEXT;
+    if (n <= UINT64_MAX && !(upward && (has_class || n >= LARGEST_PRIME) && query_is_wide(query))) {
+        return BATCH_NARROW;
+    }
+    return big->count != 0 || has_class || (upward && n >= LARGEST_WIDE_PRIME) ? BATCH_BIG
+                                                                               : BATCH_WIDE;
 }
 
-bool batch_read_row(const struct batch *batch, const size_t row, struct answer *answer,
-                    struct problem *problem) {
-    if (batch->problems[row] != PROBLEM_NONE) {
-        struct query query = batch->query;
-        query.n = batch->inputs[row];
-        return query_check_numbers(&query, problem) && problem_set_no_prime(problem, &query);
+bool batch_append(struct batch *batch, const uint128_t n, const struct big *big,
+                  const size_t max_rows, struct problem *problem) {
+    // An answer is at most a limb longer than its n, or than the modulus.
+    const size_t limbs = max_u64(big->count, 2) + 1;
+    const size_t words = batch->size == BATCH_NARROW ? 1
+                         : batch->size == BATCH_WIDE ? 2
+                                                     : 1 + 2 * limbs;
+    if (batch->used_words + words > batch->capacity_words) {
+        const size_t capacity =
+            batch->size == BATCH_BIG ? 2 * (batch->used_words + words) : max_rows * words;
+        uint64_t *grown = batch_allocate(batch->memory, capacity, sizeof *grown, problem);
+        if (grown == NULL) {
+            return false;
+        }
+        if (batch->inputs != NULL) {
+            memcpy(grown, batch->inputs, batch->used_words * sizeof *grown);
+        }
+        budget_free(batch->inputs);
+        batch->inputs = grown;
+        batch->capacity_words = capacity;
     }
-    answer->verified = batch->query.options[OPTION_VERIFY];
-    if (batch->query.kind == QUERY_FACTOR) {
-        answer->count =
-            factorization_expand(batch->inputs[row], &batch->factors[row], answer->factors);
+    if (batch->size == BATCH_NARROW) {
+        batch->inputs[batch->count] = (uint64_t)n;
+    } else if (batch->size == BATCH_WIDE) {
+        batch->wide_inputs[batch->count] = n;
     } else {
-        answer->value = batch->values[row];
+        uint64_t *row = batch->big_rows + batch->used_words;
+        row[0] = limbs;
+        row[1] = (uint64_t)n;
+        row[2] = (uint64_t)(n >> 64);
+        memcpy(row + 1, big->limbs, big->count * sizeof *row);
     }
+    batch->used_words += words;
+    batch->count++;
     return true;
+}
+
+static uint128_t load(const uint64_t *limbs, size_t count, struct big *big) {
+    while (count > 2 && limbs[count - 1] == 0) {
+        count--;
+    }
+    big->count = count > 2 ? count : 0;
+    memcpy(big->limbs, limbs, big->count * sizeof *limbs);
+    return count > 2 ? ~(uint128_t)0 : (uint128_t)limbs[1] << 64 | limbs[0];
+}
+
+uint64_t *batch_load_big(uint64_t *row, struct query *query, size_t *limbs) {
+    *limbs = row[0];
+    query->n = load(row + 1, *limbs, &query->big_n);
+    return row + 1 + *limbs;
+}
+
+bool batch_open_solver(struct solver *solver, struct engine *engine, struct batch *batch) {
+    const struct query *query = batch->query;
+    const bool is_wide = batch->size == BATCH_WIDE;
+    const bool is_ordered =
+        query->kind == QUERY_NTH || query->kind == QUERY_PI || query_has(query, OPTION_MOD);
+    const size_t result_bytes = batch->size == BATCH_BIG      ? 0
+                                : query->kind != QUERY_FACTOR ? sizeof(uint64_t) << is_wide
+                                : is_wide                     ? sizeof(struct wide_factorization)
+                                                              : sizeof(struct factorization);
+    solver_open(solver, engine, query);
+    solver->type = batch->size == BATCH_BIG ? &big_rows_solver
+                   : is_ordered             ? &ordered_rows_solver
+                                            : &independent_rows_solver;
+    solver->batch = batch;
+    return (batch->results = batch_allocate(batch->memory, batch->count, result_bytes,
+                                            &solver->problem)) != NULL &&
+           (batch->problems = batch_allocate(batch->memory, batch->count, 1, &solver->problem)) !=
+               NULL;
+}
+
+bool batch_read_row(struct batch *batch, struct query *query, struct answer *answer,
+                    struct problem *problem) {
+    const size_t row = batch->read_rows++;
+    const bool is_wide = batch->size == BATCH_WIDE;
+    answer_clear(answer);
+    if (batch->size == BATCH_BIG) {
+        size_t limbs;
+        const uint64_t *result = batch_load_big(batch->big_rows + batch->read_words, query, &limbs);
+        answer->value = load(result, limbs, &answer->big_value);
+        batch->read_words += 1 + 2 * limbs;
+    } else {
+        query->n = is_wide ? batch->wide_inputs[row] : batch->inputs[row];
+        query->big_n.count = 0;
+    }
+    if (batch->problems[row] != PROBLEM_NONE) {
+        return query_check_numbers(query, problem) && problem_set_no_prime(problem, query);
+    }
+    if (query->kind == QUERY_FACTOR && is_wide) {
+        answer->count =
+            wide_factorization_expand(query->n, &batch->wide_factors[row], answer->factors);
+    } else if (query->kind == QUERY_FACTOR) {
+        answer_with_factors(answer, batch->inputs[row], &batch->factors[row]);
+    } else if (batch->size != BATCH_BIG) {
+        answer->value = is_wide ? batch->wide_values[row] : batch->values[row];
+    }
+    const uint128_t prime = answer->count != 0 ? answer->factors[answer->count - 1]
+                            : query->kind == QUERY_IS_PRIME && answer->value ? query->n
+                                                                             : answer->value;
+    answer->unproven = prime > MAX_PROVED_NUMBER;
+    answer->verified = query->options[OPTION_VERIFY];
+    return true;
+}
+
+void batch_release(struct batch *batch) {
+    budget_free(batch->inputs);
+    budget_free(batch->results);
+    budget_free(batch->problems);
 }
 
 bool batch_refuse_memory(const struct budget *share, const uint64_t bytes,

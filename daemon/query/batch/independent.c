@@ -3,8 +3,9 @@
 #include "daemon/query/batch/batch.h"
 #include "daemon/query/solvers/lookup.h"
 #include "kernels/math/factoring/factor.h"
+#include "kernels/math/wide/primality.h"
 
-enum { CHECKED_ROWS_A_STEP = 32768, REPEATED_ROW_STRIDE = 4096 };
+enum { CHECKED_ROWS_A_STEP = 32768, TESTED_ROWS_A_STEP = 256, REPEATED_ROW_STRIDE = 4096 };
 
 struct independent_rows {
 
@@ -20,22 +21,29 @@ static enum numbers_goal goal_of(const struct query *query) {
 }
 
 // For one core.
-static double row_seconds(const struct query *query) {
-    return query->kind == QUERY_IS_PRIME ? 0.3e-6 : query->kind == QUERY_FACTOR ? 20e-6 : 3e-6;
+static double row_seconds(const struct batch *batch) {
+    const enum query_kind kind = batch->query->kind;
+    if (batch->size == BATCH_WIDE) {
+        return kind == QUERY_IS_PRIME ? 1e-6 : kind == QUERY_FACTOR ? 4e-3 : 30e-6;
+    }
+    return kind == QUERY_IS_PRIME ? 0.3e-6 : kind == QUERY_FACTOR ? 20e-6 : 3e-6;
 }
 
 static double plan(struct solver *solver) {
-    const struct query *query = &solver->query;
     struct independent_rows *state = solver->state;
-    const double seconds = (double)solver->batch->count * row_seconds(query);
-    state->on_host = seconds < STEP_SECONDS / 4 || solver->strategies == BY_TEST;
+    const double seconds = (double)solver->batch->count * row_seconds(solver->batch);
+    state->on_host = seconds < STEP_SECONDS / 4;
     return state->on_host ? seconds : seconds / solver->engine->config.backend_cores;
 }
 
-static uint64_t host_value(const enum query_kind kind, const uint64_t n) {
-    return kind == QUERY_IS_PRIME ? is_prime(n)
-           : kind == QUERY_NEXT   ? next_prime(n)
-                                  : previous_prime(n);
+static uint128_t host_value(const enum query_kind kind, const uint128_t n, const bool is_wide) {
+    if (kind == QUERY_IS_PRIME) {
+        return wide_is_prime(n);
+    }
+    if (is_wide) {
+        return kind == QUERY_NEXT ? wide_next_prime(n) : wide_previous_prime(n);
+    }
+    return kind == QUERY_NEXT ? next_prime((uint64_t)n) : previous_prime((uint64_t)n);
 }
 
 static enum problem_code row_problem(const enum query_kind kind, const uint64_t n) {
@@ -45,47 +53,60 @@ static enum problem_code row_problem(const enum query_kind kind, const uint64_t 
     return kind == QUERY_FACTOR && n == 0 ? PROBLEM_OUT_OF_RANGE : PROBLEM_NONE;
 }
 
-static bool row_makes_sense(const struct batch *batch, const size_t row, const bool repeat) {
-    const enum query_kind kind = batch->query.kind;
-    const uint64_t n = batch->inputs[row];
+// `prime` becomes the greatest that the row's answer rests on.
+static bool row_makes_sense(const struct batch *batch, const size_t row, const uint128_t n,
+                            uint128_t *prime) {
+    const enum query_kind kind = batch->query->kind;
+    const bool is_wide = batch->size == BATCH_WIDE;
+    const bool repeat = row % REPEATED_ROW_STRIDE == 0;
+    if (kind == QUERY_FACTOR && is_wide) {
+        uint128_t factors[MAX_WIDE_FACTORS];
+        const bool holds = wide_factorization_holds(n, &batch->wide_factors[row]);
+        *prime = holds
+                     ? factors[wide_factorization_expand(n, &batch->wide_factors[row], factors) - 1]
+                     : 0;
+        return holds;
+    }
     if (kind == QUERY_FACTOR) {
         // Primes that divide n are as many as the host finds only if none is missing or merged.
-        return factorization_fits(n, &batch->factors[row]) &&
-               (!repeat || batch->factors[row].count == factorize(n).count);
+        return factorization_fits((uint64_t)n, &batch->factors[row]) &&
+               (!repeat || batch->factors[row].count == factorize((uint64_t)n).count);
     }
-    const uint64_t value = batch->values[row];
+    const uint128_t value = is_wide ? batch->wide_values[row] : batch->values[row];
+    *prime = kind == QUERY_IS_PRIME && value ? n : value;
     if (repeat) {
-        return value == host_value(kind, n);
+        return value == host_value(kind, n, is_wide);
     }
     if (kind == QUERY_IS_PRIME) {
         return value <= 1;
     }
-    return (kind == QUERY_NEXT ? value - n : n - value) - 1 < LONGEST_PRIME_GAP;
+    return (kind == QUERY_NEXT ? value - n : n - value) - 1 <
+           (is_wide ? (uint32_t)MAX_WIDE_PRIME_GAP : LONGEST_PRIME_GAP);
 }
 
 static enum step finish_rows(struct independent_rows *state, struct solver *solver) {
     const struct batch *batch = solver->batch;
-    const enum query_kind kind = batch->query.kind;
-    const size_t rows =
-        state->on_host ? (size_t)(STEP_SECONDS / row_seconds(&batch->query)) : CHECKED_ROWS_A_STEP;
+    const enum query_kind kind = batch->query->kind;
+    const bool is_wide = batch->size == BATCH_WIDE;
+    const size_t rows = is_wide && kind == QUERY_FACTOR ? TESTED_ROWS_A_STEP : CHECKED_ROWS_A_STEP;
     const size_t end = min_u64(batch->count, state->finished_rows + rows);
     for (size_t row = state->finished_rows; row < end; row++) {
-        const uint64_t n = batch->inputs[row];
-        if (state->on_host && kind == QUERY_FACTOR) {
-            batch->factors[row] = factorize(n);
+        const uint128_t n = is_wide ? batch->wide_inputs[row] : batch->inputs[row];
+        if (state->on_host && is_wide) {
+            batch->wide_values[row] = host_value(kind, n, true); // no wide factoring is that quick
+        } else if (state->on_host && kind == QUERY_FACTOR) {
+            batch->factors[row] = factorize((uint64_t)n);
         } else if (state->on_host) {
-            batch->values[row] = host_value(kind, n);
+            batch->values[row] = (uint64_t)host_value(kind, n, false);
         }
-        batch->problems[row] = (uint8_t)row_problem(kind, n);
-        if (batch->problems[row] == PROBLEM_NONE &&
-            !row_makes_sense(batch, row, row % REPEATED_ROW_STRIDE == 0)) {
+        uint128_t prime = 0;
+        batch->problems[row] = (uint8_t)(is_wide ? PROBLEM_NONE : row_problem(kind, (uint64_t)n));
+        if (batch->problems[row] == PROBLEM_NONE && !row_makes_sense(batch, row, n, &prime)) {
             return solver_fail_check(solver, "row %zu of a batch differs from the CPU's", row + 1);
         }
+        solver->answer.unproven |= prime > MAX_PROVED_NUMBER;
     }
     state->finished_rows = end;
-    if (state->on_host) {
-        solver->done_seconds += STEP_SECONDS;
-    }
     return end == batch->count ? STEP_DONE : STEP_MORE;
 }
 
@@ -102,7 +123,11 @@ static enum step step(struct solver *solver) {
                                       .count = batch->count,
                                       .inputs = batch->inputs,
                                       .values = batch->values,
-                                      .factors = batch->factors};
+                                      .factors = batch->factors,
+                                      .is_wide = batch->size == BATCH_WIDE,
+                                      .wide = {.inputs = batch->wide_inputs,
+                                               .values = batch->wide_values,
+                                               .factors = batch->wide_factors}};
     const enum step computed =
         solver_run_task(solver, &(struct task_spec){.numbers = &spec}, solver->planned_seconds);
     state->computed = computed == STEP_DONE;

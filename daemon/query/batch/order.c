@@ -18,11 +18,12 @@ static const double SECONDS_A_LISTED_PRIME = 2e-9;
 
 // It also turns a key back into its n.
 static uint64_t key_of(const struct batch *batch, const uint64_t n) {
-    return query_has(&batch->query, OPTION_BEFORE) ? ~n : n;
+    return query_has(batch->query, OPTION_BEFORE) ? ~n : n;
 }
 
 struct query row_query(const struct batch *batch, const uint64_t key) {
-    struct query query = batch->query;
+    struct query query;
+    query_copy(&query, batch->query);
     query.n = key_of(batch, key);
     return query;
 }
@@ -30,7 +31,7 @@ struct query row_query(const struct batch *batch, const uint64_t key) {
 struct query run_query(const struct batch *batch, const uint64_t first_key, const uint64_t start,
                        const uint64_t last_key) {
     struct query query = {.kind = QUERY_PRIMES, .lo = add_saturating(start, 1), .hi = last_key};
-    if (batch->query.kind == QUERY_NTH) {
+    if (batch->query->kind == QUERY_NTH) {
         query.hi = UINT64_MAX;
         query_set(&query, OPTION_LIMIT, last_key - first_key);
     }
@@ -87,7 +88,7 @@ static bool may_share_work(const struct query *query) {
 }
 
 static uint64_t position_of(const struct batch *batch, const uint64_t key) {
-    const struct query *query = &batch->query;
+    const struct query *query = batch->query;
     const int64_t primes = (int64_t)key_of(batch, key);
     return query->kind == QUERY_PI
                ? key
@@ -97,7 +98,7 @@ static uint64_t position_of(const struct batch *batch, const uint64_t key) {
 
 static double scan_seconds(const struct solver *solver, const uint64_t lo, const uint64_t hi,
                            const enum scan_goal goal, const uint32_t strategies) {
-    const struct scan_spec range = {.lo = min_u64(lo, hi), .hi = hi, .goal = goal};
+    const struct selection range = {.lo = min_u64(lo, hi), .hi = hi, .goal = goal};
     return plan_scan(solver, &range, strategies).seconds;
 }
 
@@ -108,8 +109,8 @@ static bool joins_run(const struct solver *solver, const struct batch *batch,
                       const uint64_t key_before, const uint64_t key, double *seconds) {
     const uint64_t from = position_of(batch, key_before);
     const uint64_t to = max_u64(from, position_of(batch, key));
-    const double scans = batch->query.kind == QUERY_NTH ? 2 : 1;
-    if (counts_from_start(&batch->query)) {
+    const double scans = batch->query->kind == QUERY_NTH ? 2 : 1;
+    if (counts_from_start(batch->query)) {
         *seconds = fmin(*seconds, scans * scan_seconds(solver, from, to, SCAN_COUNT, ANY_STRATEGY));
     }
     const double listing = scan_seconds(solver, from, to, SCAN_LIST, BY_SIEVE) -

@@ -60,7 +60,8 @@ static enum step step_child(struct ordered_rows *state, struct solver *solver,
         return STEP_MORE;
     }
     solver_close(child);
-    if (child->problem.code != PROBLEM_NONE && child->problem.code != PROBLEM_NO_SUCH_PRIME) {
+    if (child->problem.code != PROBLEM_NONE && child->problem.code != PROBLEM_NO_SUCH_PRIME &&
+        child->problem.code != PROBLEM_OUT_OF_RANGE) {
         solver->problem = child->problem;
         return STEP_FAILED;
     }
@@ -93,7 +94,7 @@ static enum step start_run(struct ordered_rows *state, struct solver *solver) {
     if (state->block.numbers == NULL) {
         return STEP_FAILED;
     }
-    const bool is_pi = state->batch->query.kind == QUERY_PI;
+    const bool is_pi = state->batch->query->kind == QUERY_PI;
     const struct query list =
         run_query(state->batch, key, is_pi ? key : value, rows[state->run_end - 1].key);
     state->primes_before_block = is_pi ? value : key;
@@ -129,7 +130,7 @@ static enum step answer_from_list(struct ordered_rows *state, struct solver *sol
     const struct list_block *block = &state->block;
     const uint64_t key = state->order.rows[state->next].key;
     const uint64_t before = state->primes_before_block;
-    if (state->batch->query.kind == QUERY_PI) {
+    if (state->batch->query->kind == QUERY_PI) {
         const size_t through = count_through(block, key);
         if (through < block->count || !state->listing) {
             settle_row(state, PROBLEM_NONE, before + through);

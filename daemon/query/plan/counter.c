@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "daemon/api/decimal.h"
 #include "daemon/query/plan/legendre.h"
 #include "daemon/query/resident.h"
 
@@ -13,6 +14,7 @@ static const double LEGENDRE_SECONDS = 50e-6;
 
 // A check by a wholly different method is worth this long, even where a weaker one is quicker.
 static const double AFFORDABLE_CHECK_SECONDS = 1;
+static const double OTHER_SIEVE_FACTOR = 20; // or past 2^64, this many times as long
 enum { MAX_SHORTFALL = 100000000 };
 
 static void add_summand(struct count_plan *plan, const struct summand summand) {
@@ -27,7 +29,7 @@ static void consider(struct count_plan *best, const struct count_plan other) {
     }
 }
 
-static struct count_plan by_scan(const struct solver *solver, const struct scan_spec *selection,
+static struct count_plan by_scan(const struct solver *solver, const struct selection *selection,
                                  const uint32_t strategies) {
     struct count_plan plan = {.selection = *selection};
     add_summand(&plan,
@@ -49,7 +51,7 @@ static struct count_plan pi_from(const struct solver *solver, const struct ancho
                                  const uint32_t strategies) {
     struct count_plan plan = {0};
     if (x != from.x) {
-        const struct scan_spec between = {.lo = min_u64(x, from.x) + 1, .hi = max_u64(x, from.x)};
+        const struct selection between = {.lo = min_u64(x, from.x) + 1, .hi = max_u64(x, from.x)};
         plan = by_scan(solver, &between, strategies);
         plan.summands[0].subtracted = x < from.x;
     }
@@ -90,10 +92,17 @@ static struct count_plan plan_pi(const struct solver *solver, const uint64_t x,
 }
 
 static struct count_plan by_difference(const struct solver *solver,
-                                       const struct scan_spec *selection,
+                                       const struct selection *selection,
                                        const uint32_t strategies) {
-    struct count_plan plan = plan_pi(solver, selection->hi, strategies);
-    struct count_plan before = plan_pi(solver, max_u64(selection->lo, 1) - 1, strategies);
+    const bool is_wide = selection->hi > UINT64_MAX;
+    struct count_plan plan =
+        plan_pi(solver, is_wide ? UINT64_MAX : (uint64_t)selection->hi, strategies);
+    struct count_plan before = plan_pi(solver, max_u64((uint64_t)selection->lo, 1) - 1, strategies);
+    // pi stops at 2^64, and a scan goes on from there.
+    if (is_wide) {
+        const struct selection rest = {.lo = (uint128_t)1 << 64, .hi = selection->hi};
+        add_summand(&plan, by_scan(solver, &rest, strategies | BY_PARTIAL_SIEVE).summands[0]);
+    }
     plan.selection = *selection;
     plan.known -= before.known;
     plan.strategies |= before.strategies;
@@ -113,10 +122,10 @@ uint32_t counting_strategies(const struct query *query) {
     return query->options[OPTION_VERIFY] ? ANY_STRATEGY & ~BY_ANCHORS : ANY_STRATEGY;
 }
 
-struct count_plan plan_count(const struct solver *solver, const struct scan_spec *selection,
+struct count_plan plan_count(const struct solver *solver, const struct selection *selection,
                              const uint32_t strategies) {
     struct count_plan best = by_scan(solver, selection, strategies);
-    if (selection_is_plain(selection)) {
+    if (selection_is_plain(selection) && selection->lo <= UINT64_MAX) {
         consider(&best, by_difference(solver, selection, strategies & solver->strategies));
     }
     return best;
@@ -124,13 +133,13 @@ struct count_plan plan_count(const struct solver *solver, const struct scan_spec
 
 // The sieve again, in two pieces, so that its tiles and windows fall elsewhere.
 static struct count_plan by_recut_sieve(const struct solver *solver,
-                                        const struct scan_spec *selection) {
-    struct scan_spec low = *selection;
-    struct scan_spec high = *selection;
+                                        const struct selection *selection, const uint32_t sieve) {
+    struct selection low = *selection;
+    struct selection high = *selection;
     low.hi = selection->lo + (selection->hi - selection->lo) / 7;
     high.lo = low.hi + 1 - tuplet_span(selection->tuplet);
-    struct count_plan plan = by_scan(solver, &low, BY_SIEVE);
-    add_summand(&plan, by_scan(solver, &high, BY_SIEVE).summands[0]);
+    struct count_plan plan = by_scan(solver, &low, sieve);
+    add_summand(&plan, by_scan(solver, &high, sieve).summands[0]);
     plan.selection = *selection;
     return plan;
 }
@@ -147,15 +156,15 @@ static bool runs_formula_at(const struct count_plan *plan, const uint64_t x) {
 // The formula with other parameters. Where the first count ran it at the same x, it stops short and
 // a scan does the rest, so that the two runs have no leaf in common.
 static struct count_plan by_second_formula(const struct solver *solver,
-                                           const struct scan_spec *selection,
+                                           const struct selection *selection,
                                            const struct count_plan *first) {
     struct count_plan plan = plan_count(solver, selection, BY_SECOND_FORMULA);
     for (uint32_t i = plan.summand_count; i-- > 0;) {
         struct summand *formula = &plan.summands[i];
-        const uint64_t x = formula->plan.selection.hi;
+        const uint64_t x = (uint64_t)formula->plan.selection.hi;
         if (formula->kind == SUMMAND_FORMULA && runs_formula_at(first, x)) {
             formula->plan.selection.hi -= min_u64(x / 16 + 1, MAX_SHORTFALL);
-            const struct scan_spec rest = {.lo = formula->plan.selection.hi + 1, .hi = x};
+            const struct selection rest = {.lo = formula->plan.selection.hi + 1, .hi = x};
             add_summand(&plan, (struct summand){SUMMAND_SCAN, formula->subtracted,
                                                 plan_scan(solver, &rest, BY_SIEVE | BY_TEST)});
         }
@@ -164,9 +173,13 @@ static struct count_plan by_second_formula(const struct solver *solver,
     return plan;
 }
 
-struct count_plan plan_recount(const struct solver *solver, const struct scan_spec *selection,
+struct count_plan plan_recount(const struct solver *solver, const struct selection *selection,
                                const struct count_plan *first) {
-    const uint32_t first_strategies = first->strategies;
+    const bool is_wide = selection->hi > UINT64_MAX;
+    const bool is_partial = is_wide && first->strategies & BY_PARTIAL_SIEVE;
+    // The two sieves share their marking, so they check each other only where nothing else can.
+    const uint32_t first_strategies =
+        first->strategies | (!is_wide && first->strategies & BY_PARTIAL_SIEVE ? BY_SIEVE : 0);
     const uint32_t bitmaps = BY_PAGES | BY_RESIDENT | BY_SIEVE;
     if (first_strategies & BY_FORMULA) {
         const struct count_plan scan = by_scan(solver, selection, BY_SIEVE | BY_TEST);
@@ -175,15 +188,21 @@ struct count_plan plan_recount(const struct solver *solver, const struct scan_sp
     }
     uint32_t strategies = BY_SECOND_FORMULA;
     strategies |= first_strategies & bitmaps ? 0 : bitmaps;
-    strategies |= first_strategies & BY_TEST ? 0 : BY_TEST;
+    strategies |= ~first_strategies & (is_wide ? BY_TEST | BY_PARTIAL_SIEVE : BY_TEST);
+    if (selection->hi > MAX_SIEVED_NUMBER) {
+        strategies &= ~(uint32_t)BY_SIEVE;
+    }
     const struct count_plan other = plan_count(solver, selection, strategies);
-    if (selection_is_plain(selection) || !(first_strategies & bitmaps) ||
+
+    if ((!is_partial && (selection_is_plain(selection) || !(first_strategies & bitmaps))) ||
         selection->hi - selection->lo < PAGE_NUMBERS) {
         return other;
     }
-    // No formula counts tuplets or classes, and a wide range is beyond the test.
-    const struct count_plan again = by_recut_sieve(solver, selection);
-    return other.seconds <= fmax(again.seconds, AFFORDABLE_CHECK_SECONDS) ? other : again;
+    // No formula counts tuplets, classes or primes past 2^64, and a long range is beyond the test.
+    const struct count_plan again =
+        by_recut_sieve(solver, selection, is_partial ? BY_PARTIAL_SIEVE : BY_SIEVE);
+    const double worth = again.seconds * (is_wide ? OTHER_SIEVE_FACTOR : 1);
+    return other.seconds <= fmax(worth, AFFORDABLE_CHECK_SECONDS) ? other : again;
 }
 
 void counter_begin(struct counter *counter, struct solver *solver, const struct count_plan *plan) {
@@ -201,7 +220,7 @@ void counter_begin(struct counter *counter, struct solver *solver, const struct 
 
 static enum step step_formula(struct counter *counter, struct solver *solver,
                               const struct scan_plan *plan, uint64_t *pi) {
-    const struct formula_spec spec = {.x = plan->selection.hi,
+    const struct formula_spec spec = {.x = (uint64_t)plan->selection.hi,
                                       .second_opinion = plan->strategy == BY_SECOND_FORMULA};
 
     if (spec.x < BACKEND_MIN_FORMULA_X) {
@@ -221,7 +240,7 @@ static enum step step_formula(struct counter *counter, struct solver *solver,
 static enum step step_summand(struct counter *counter, struct solver *solver,
                               const struct summand *summand, uint64_t *value) {
     if (summand->kind == SUMMAND_RANKS) {
-        return resident_pi(solver, summand->plan.selection.hi, value);
+        return resident_pi(solver, (uint64_t)summand->plan.selection.hi, value);
     }
     if (summand->kind == SUMMAND_FORMULA) {
         return step_formula(counter, solver, &summand->plan, value);
@@ -249,7 +268,7 @@ enum step counter_step(struct counter *counter, struct solver *solver) {
             return STEP_MORE;
         }
     }
-    return selection_is_plain(&plan->selection)
+    return selection_is_plain(&plan->selection) && plan->selection.hi <= UINT64_MAX
                ? solver_check_count(solver, plan->selection.lo, plan->selection.hi, counter->total)
                : STEP_DONE;
 }
@@ -273,9 +292,10 @@ enum step check_formula(struct solver *solver, const uint32_t index,
 enum step recount_step(struct counter *counter, struct solver *solver, const uint64_t expected) {
     enum step step = counter_step(counter, solver);
     if (step == STEP_DONE && counter->total != expected) {
-        return solver_fail_check(
-            solver, "two counts of [%" PRIu64 ", %" PRIu64 "] gave %" PRIu64 " and %" PRIu64,
-            counter->plan.selection.lo, counter->plan.selection.hi, expected, counter->total);
+        return solver_fail_check(solver, "two counts of [%s, %s] gave %" PRIu64 " and %" PRIu64,
+                                 decimal_text(counter->plan.selection.lo).text,
+                                 decimal_text(counter->plan.selection.hi).text, expected,
+                                 counter->total);
     }
     // Two runs of the formula would agree on an error that is the same at every x.
     if (step == STEP_DONE && counter->plan.repeats_formula) {

@@ -12,10 +12,10 @@ struct summand {
     struct scan_plan plan; // for the first two kinds, pi(plan.selection.hi)
 };
 
-enum { MAX_SUMMANDS = 4 };
+enum { MAX_SUMMANDS = 5 };
 
 struct count_plan {
-    struct scan_spec selection;
+    struct selection selection;
     uint64_t known; // what the summands are added to, mod 2^64
     uint32_t summand_count;
     struct summand summands[MAX_SUMMANDS];
@@ -36,16 +36,16 @@ struct counter {
 // The strategies that a query's method and verify options leave for counting.
 uint32_t counting_strategies(const struct query *query);
 
-struct count_plan plan_count(const struct solver *solver, const struct scan_spec *selection,
+struct count_plan plan_count(const struct solver *solver, const struct selection *selection,
                              uint32_t strategies);
 
 // A second count that shares as little as it can with the first.
-struct count_plan plan_recount(const struct solver *solver, const struct scan_spec *selection,
+struct count_plan plan_recount(const struct solver *solver, const struct selection *selection,
                                const struct count_plan *first);
 
 void counter_begin(struct counter *counter, struct solver *solver, const struct count_plan *plan);
 
-// With STEP_DONE, `total` is the count and has passed the bounds.
+// With STEP_DONE, `total` is the count and has passed its checks.
 enum step counter_step(struct counter *counter, struct solver *solver);
 
 // Runs the formula on the `index`th of some published values, and fails if it misses it.

@@ -2,15 +2,18 @@
 // end's result for next to nothing.
 #include "daemon/query/plan/scan.h"
 
-#include <inttypes.h>
+#include <gmp.h>
 #include <math.h>
 
+#include "daemon/api/decimal.h"
 #include "daemon/query/density.h"
 #include "daemon/query/resident.h"
+#include "kernels/math/wide/primality.h"
 
 // Host costs in seconds, measured on one core and good to a small factor.
 static const double TEST_SECONDS_A_NUMBER = 80e-9; // at 64 bits
 static const double TEST_SECONDS_A_MEMBER = 250e-9;
+static const double WIDE_TEST_FACTOR = 3;
 static const double PAGE_COPY_SECONDS = 10e-6;
 static const double COUNT_SECONDS_A_WORD = 0.5e-9;
 static const double REDUCE_SECONDS_A_WORD = 5e-9;
@@ -27,7 +30,7 @@ static double pages_seconds(const struct engine *engine, const struct scan_spec 
     const uint64_t end_page = spec->hi / PAGE_NUMBERS + 1;
     const uint64_t first_copied = max_u64(spec->lo, pinned_limit(engine)) / PAGE_NUMBERS;
     const uint64_t words = (spec->hi - spec->lo) / WORD_NUMBERS + 1;
-    const bool only_counts = spec->goal == SCAN_COUNT && selection_is_plain(spec);
+    const bool only_counts = spec->goal == SCAN_COUNT && scan_is_plain(spec);
     const double word_seconds = only_counts               ? COUNT_SECONDS_A_WORD
                                 : spec->goal == SCAN_LIST ? LIST_SECONDS_A_WORD
                                                           : REDUCE_SECONDS_A_WORD;
@@ -35,76 +38,81 @@ static double pages_seconds(const struct engine *engine, const struct scan_spec 
            (double)words * word_seconds;
 }
 
-struct scan_plan plan_scan(const struct solver *solver, const struct scan_spec *selection,
-                           uint32_t strategies) {
+// How the test's cost at x compares with that at 2^64.
+static double test_cost(const uint128_t x) {
+    return (wide_highest_bit(x | 8) + 9) / 72.0 * (x > UINT64_MAX ? WIDE_TEST_FACTOR : 1);
+}
+
+static void consider_backend(struct scan_plan *plan, const struct solver *solver,
+                             struct scan_spec spec, const uint32_t strategy) {
     struct backend *backend = solver->engine->backend;
+    spec.resident = strategy == BY_RESIDENT;
+    spec.partial = strategy == BY_PARTIAL_SIEVE;
+    if (strategy != 0) {
+        consider(plan, strategy,
+                 solver->handoff_seconds + backend->ops->scan_seconds(backend, &spec));
+    }
+}
+
+struct scan_plan plan_scan(const struct solver *solver, const struct selection *selection,
+                           uint32_t strategies) {
     struct scan_plan plan = {.selection = *selection, .seconds = INFINITY};
-    struct scan_spec spec = *selection;
-    spec.lo = max_u64(spec.lo, WHEEL_FIRST_PRIME);
-    spec.hi = max_u64(spec.hi, WHEEL_FIRST_PRIME);
-    strategies &= solver->strategies;
-    if (spec.hi > resident_last(solver->engine)) {
+    struct scan_spec spec;
+    const bool fits = selection_spec(selection, &spec);
+    const double width = (double)(selection->hi - selection->lo) + 1;
+    const double modulus = (double)selection->modulus;
+    // Above the complete sieve's reach, "by sieve" can only mean the partial one.
+    if (selection->hi > MAX_SIEVED_NUMBER && strategies & BY_SIEVE) {
+        strategies ^= BY_SIEVE;
+        strategies |= BY_PARTIAL_SIEVE;
+    }
+    strategies &= solver->strategies & (fits ? ANY_STRATEGY : BY_TEST);
+    if (selection->hi > resident_last(solver->engine)) {
         strategies &= ~(uint32_t)(BY_PAGES | BY_RESIDENT);
     }
-
-    if (strategies & BY_TEST) {
-        const double size = (highest_bit(spec.hi) + 9) / 72.0;
-        const double width = (double)(spec.hi - spec.lo) + 1;
-        consider(&plan, BY_TEST, width * size * TEST_SECONDS_A_NUMBER);
-        plan.by_class = spec.modulus != 0 &&
-                        TEST_SECONDS_A_MEMBER / (double)spec.modulus < TEST_SECONDS_A_NUMBER;
-        if (plan.by_class) {
-            plan.seconds = ceil(width / (double)spec.modulus) * size * TEST_SECONDS_A_MEMBER;
-        }
+    plan.by_class = modulus * TEST_SECONDS_A_NUMBER > TEST_SECONDS_A_MEMBER;
+    if (strategies & BY_TEST && (fits || plan.by_class)) {
+        consider(&plan, BY_TEST,
+                 test_cost(selection->hi) * (plan.by_class
+                                                 ? ceil(width / modulus) * TEST_SECONDS_A_MEMBER
+                                                 : width * TEST_SECONDS_A_NUMBER));
     }
     if (strategies & BY_PAGES) {
         consider(&plan, BY_PAGES, pages_seconds(solver->engine, &spec));
     }
-    if (strategies & BY_RESIDENT) {
-        spec.resident = true;
-        consider(&plan, BY_RESIDENT,
-                 solver->handoff_seconds + backend->ops->scan_seconds(backend, &spec));
-    }
-    if (strategies & BY_SIEVE) {
-        spec.resident = false;
-        consider(&plan, BY_SIEVE,
-                 solver->handoff_seconds + backend->ops->scan_seconds(backend, &spec));
-    }
+    consider_backend(&plan, solver, spec, strategies & BY_RESIDENT);
+    consider_backend(&plan, solver, spec, strategies & BY_SIEVE);
+    consider_backend(&plan, solver, spec,
+                     selection->hi > resident_last(solver->engine) ? strategies & BY_PARTIAL_SIEVE
+                                                                   : 0);
+    plan.by_class &= plan.strategy == BY_TEST;
     return plan;
 }
 
-// About a step's worth of each kind of host work.
+// About a step's worth of each kind of host work, at 64 bits.
 enum { TESTED_WORDS_A_STEP = 96, MEMBERS_A_STEP = 4096, PAGES_A_STEP = 128 };
-
-uint64_t tested_word(const uint64_t word_index, uint64_t wanted) {
-    uint64_t word = 0;
-    for (; wanted != 0; wanted &= wanted - 1) {
-        const uint32_t bit = lowest_bit(wanted);
-        word |= (uint64_t)is_prime(word_number(word_index, bit)) << bit;
-    }
-    return word;
-}
 
 void scan_begin(struct range_scan *scan, const struct scan_plan *plan) {
     scan->plan = *plan;
-    scan->spec = plan->selection;
-    scan->spec.lo = max_u64(scan->spec.lo, WHEEL_FIRST_PRIME);
+    selection_spec(&plan->selection, &scan->spec);
+    scan->spec.base = plan->by_class ? 0 : scan->spec.base;
     scan->spec.resident = plan->strategy == BY_RESIDENT;
+    scan->spec.partial = plan->strategy == BY_PARTIAL_SIEVE;
     scan->started = false;
-    scan->listed = scan->last_listed = 0;
+    scan->listed = scan->last_listed = scan->sum_carries = 0;
     scan_result_reset(&scan->result, scan->spec.goal);
 }
 
 double scan_prepare(struct range_scan *scan, const struct solver *solver,
-                    const struct scan_spec *selection, const uint32_t strategies) {
+                    const struct selection *selection, const uint32_t strategies) {
     const struct scan_plan plan = plan_scan(solver, selection, strategies);
     scan_begin(scan, &plan);
     return plan.seconds;
 }
 
 static void note_source(const struct scan_plan *plan, struct solver *solver) {
-    if (plan->strategy == BY_TEST || plan->strategy == BY_SIEVE) {
-        solver_note_source(solver, plan->strategy == BY_TEST ? SOURCE_TEST : SOURCE_SIEVE);
+    if (plan->strategy & (BY_TEST | BY_PARTIAL_SIEVE | BY_SIEVE)) {
+        solver_note_source(solver, plan->strategy == BY_SIEVE ? SOURCE_SIEVE : SOURCE_TEST);
     } else if (plan->strategy == BY_RESIDENT ||
                plan->selection.hi >= pinned_limit(solver->engine)) {
         solver_note_source(solver, SOURCE_RESIDENT);
@@ -113,26 +121,38 @@ static void note_source(const struct scan_plan *plan, struct solver *solver) {
 
 static void note_progress(const struct range_scan *scan, struct solver *solver,
                           const double numbers) {
-    const double width = (double)(scan->spec.hi - scan->spec.lo) + 1;
+    const double width = (double)(scan->plan.selection.hi - scan->plan.selection.lo) + 1;
     solver->done_seconds += scan->plan.seconds * (numbers < width ? numbers / width : 1);
 }
 
+static void add_to_sum(struct range_scan *scan, const uint128_t prime) {
+    scan->sum_carries += __builtin_add_overflow(scan->result.sum, prime, &scan->result.sum);
+}
+
 static enum step test_members(struct range_scan *scan, struct solver *solver) {
-    const struct scan_spec *spec = &scan->spec;
+    const struct selection *selection = &scan->plan.selection;
     struct scan_result *result = &scan->result;
-    if (!scan->started && !selection_first_member(spec, &scan->member)) {
+    const bool lists = selection->goal == SCAN_LIST;
+    const uint32_t members = MEMBERS_A_STEP / (selection->hi > UINT64_MAX ? 8U : 1U);
+    if (!scan->started && !selection_first_member(selection, &scan->member)) {
         return STEP_DONE;
     }
-    note_progress(scan, solver, (double)spec->modulus * MEMBERS_A_STEP);
-    for (uint32_t i = 0; i < MEMBERS_A_STEP; i++, scan->member += spec->modulus) {
-        if (is_prime(scan->member)) {
+    for (uint32_t i = 0; i < members; i++, scan->member += selection->modulus) {
+        if (lists && result->listed == 0) {
+            scan->spec.base = scan->member > UINT64_MAX ? scan->member : 0;
+        }
+        if (lists && scan->member - scan->spec.base > UINT64_MAX) {
+            break;
+        }
+        if (scan->member >= WHEEL_FIRST_PRIME && wide_is_prime(scan->member)) {
             result->count++;
-            result->sum += scan->member;
-            if (spec->goal == SCAN_LIST) {
-                result->list[result->listed++] = scan->member;
+            add_to_sum(scan, scan->member);
+            if (lists) {
+                result->list[result->listed++] = (uint64_t)(scan->member - scan->spec.base);
             }
         }
-        if (spec->hi - scan->member < spec->modulus) {
+        note_progress(scan, solver, (double)selection->modulus);
+        if (selection->hi - scan->member < selection->modulus) {
             return STEP_DONE;
         }
     }
@@ -145,10 +165,10 @@ static uint64_t words_left(const struct range_scan *scan) {
 
 static void test_words(struct range_scan *scan) {
     uint64_t words[TESTED_WORDS_A_STEP];
-    const uint64_t count = min_u64(words_left(scan), TESTED_WORDS_A_STEP);
+    const uint64_t count =
+        min_u64(words_left(scan), TESTED_WORDS_A_STEP / (scan->spec.base != 0 ? 4U : 1U));
     for (uint64_t i = 0; i < count; i++) {
-        const uint64_t index = scan->reducer.word_index + i;
-        words[i] = tested_word(index, scan_range_mask(&scan->spec, index));
+        words[i] = scan_tested_word(&scan->spec, scan->reducer.word_index + i);
     }
     reducer_take(&scan->reducer, words, count, &scan->result);
 }
@@ -185,13 +205,14 @@ static enum step reduce_on_host(struct range_scan *scan, struct solver *solver) 
 }
 
 static bool may_be_listed(const struct scan_spec *spec, const uint64_t number) {
-    return spec->lo <= number && number <= spec->hi && is_prime(number) &&
+    return spec->lo <= number && number <= spec->hi && wide_is_prime(spec->base + number) &&
            (spec->modulus == 0 || number % spec->modulus == spec->residue);
 }
 
 static enum step fail(const struct scan_spec *spec, struct solver *solver, const char *fault) {
-    return solver_fail_check(solver, "the scan of [%" PRIu64 ", %" PRIu64 "] %s", spec->lo,
-                             spec->hi, fault);
+    return solver_fail_check(solver, "the scan of [%s, %s] %s",
+                             decimal_text(spec->base + spec->lo).text,
+                             decimal_text(spec->base + spec->hi).text, fault);
 }
 
 // A list's block must follow the last one, and start and end on primes in range.
@@ -233,19 +254,19 @@ static enum step check_scan_end(const struct range_scan *scan, struct solver *so
     if (spec->goal == SCAN_LIST && scan->listed != count) {
         return fail(spec, solver, "listed more or fewer numbers than it counted");
     }
-    // The primes are odd, so their sum has the parity of their count.
+    // The offsets of primes are odd, so their sum has the parity of their count.
     if (spec->goal == SCAN_SUM && (sum < (uint128_t)count * spec->lo ||
                                    sum > (uint128_t)count * spec->hi || sum % 2 != count % 2)) {
         return fail(spec, solver, "gave a sum that does not fit its count");
     }
-    if (!selection_is_plain(spec)) {
-        return count <= bound_count(spec->lo, spec->hi).max
+    if (!scan_is_plain(spec)) {
+        return count <= bound_count(spec->base + spec->lo, spec->base + spec->hi).max
                    ? STEP_DONE
                    : fail(spec, solver, "selected more primes than there are");
     }
-    return resident_covers(solver, spec->hi)
+    return spec->base == 0 && resident_covers(solver, spec->hi)
                ? check_against_ranks(spec, solver, count)
-               : solver_check_count(solver, spec->lo, spec->hi, count);
+               : solver_check_count(solver, spec->base + spec->lo, spec->base + spec->hi, count);
 }
 
 static enum step scan_on_backend(struct range_scan *scan, struct solver *solver) {
@@ -258,7 +279,7 @@ static enum step scan_on_backend(struct range_scan *scan, struct solver *solver)
 }
 
 enum step scan_step(struct range_scan *scan, struct solver *solver) {
-    struct scan_spec *selection = &scan->plan.selection;
+    struct selection *selection = &scan->plan.selection;
     const bool lists = selection->goal == SCAN_LIST;
     note_source(&scan->plan, solver);
     scan->result.listed = 0;
@@ -270,14 +291,25 @@ enum step scan_step(struct range_scan *scan, struct solver *solver) {
     }
     enum step step = STEP_DONE;
     if (selection->hi >= WHEEL_FIRST_PRIME) {
-        const uint32_t strategy = scan->plan.strategy;
-        step = strategy == BY_TEST && scan->plan.by_class ? test_members(scan, solver)
-               : strategy & HOST_STRATEGIES               ? reduce_on_host(scan, solver)
-                                                          : scan_on_backend(scan, solver);
+        step = scan->plan.by_class                     ? test_members(scan, solver)
+               : scan->plan.strategy & HOST_STRATEGIES ? reduce_on_host(scan, solver)
+                                                       : scan_on_backend(scan, solver);
         scan->started = true;
     }
     if (step == STEP_DONE && !lists) {
+        const uint128_t before = scan->result.sum;
         selection_add_wheel_primes(selection, &scan->result);
+        scan->sum_carries += scan->result.sum < before;
     }
     return step;
+}
+
+void scan_answer_sum(const struct range_scan *scan, struct answer *answer) {
+    const mp_limb_t base[2] = {(uint64_t)scan->spec.base, high_half(scan->spec.base)};
+    uint64_t *limbs = answer->big_value.limbs;
+    limbs[0] = (uint64_t)scan->result.sum;
+    limbs[1] = high_half(scan->result.sum);
+    limbs[2] = scan->sum_carries + mpn_addmul_1(limbs, base, 2, scan->result.count);
+    answer->big_value.count = limbs[2] != 0 ? 3 : 0;
+    answer->value = limbs[2] != 0 ? ~(uint128_t)0 : (uint128_t)limbs[1] << 64 | limbs[0];
 }

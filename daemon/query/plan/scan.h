@@ -6,7 +6,7 @@
 #include "kernels/host/reducer.h"
 
 struct scan_plan {
-    struct scan_spec selection;
+    struct selection selection;
     uint32_t strategy; // the one chosen
     bool by_class;     // test the members of the class, not whole words
     double seconds;    // infinite if none of the strategies will do
@@ -14,24 +14,25 @@ struct scan_plan {
 
 struct range_scan {
     struct scan_plan plan;
-    struct scan_spec spec; // the part of the selection that the bitmap has bits for
+    struct scan_spec spec; // the result holds offsets from its base, which may move at each step
     bool started;
-    uint64_t member; // the next to test, by class
+    uint128_t member;     // the next to test, by class
+    uint64_t sum_carries; // by class, where the sum is of whole numbers
     uint64_t listed, last_listed;
     struct reducer reducer;
     struct scan_result result; // for a list, the caller sets the buffer before each step
 };
 
-struct scan_plan plan_scan(const struct solver *solver, const struct scan_spec *selection,
+struct scan_plan plan_scan(const struct solver *solver, const struct selection *selection,
                            uint32_t strategies);
 
 void scan_begin(struct range_scan *scan, const struct scan_plan *plan);
 
 // Plans and begins, and returns the estimate.
 double scan_prepare(struct range_scan *scan, const struct solver *solver,
-                    const struct scan_spec *selection, uint32_t strategies);
+                    const struct selection *selection, uint32_t strategies);
 
 enum step scan_step(struct range_scan *scan, struct solver *solver);
 
-// The bits of `wanted` in a word of the bitmap, found by the primality test.
-uint64_t tested_word(uint64_t word_index, uint64_t wanted);
+// Makes the sum of a finished scan the answer.
+void scan_answer_sum(const struct range_scan *scan, struct answer *answer);

@@ -1,39 +1,41 @@
 #include "daemon/query/plan/selection.h"
 
-static uint64_t common_divisor(uint64_t a, uint64_t b) {
+#include "kernels/math/wide/montgomery.h"
+
+uint128_t common_divisor(uint128_t a, uint128_t b) {
     while (b != 0) {
-        const uint64_t rest = a % b;
+        const uint128_t rest = a % b;
         a = b;
         b = rest;
     }
     return a;
 }
 
-struct scan_spec selection_of(const struct query *query, const uint64_t lo, const uint64_t hi,
+struct selection selection_of(const struct query *query, const uint128_t lo, uint128_t hi,
                               const enum scan_goal goal) {
-    struct scan_spec selection = {.lo = lo, .hi = hi, .goal = goal};
-    selection.tuplet = (uint32_t)query->options[OPTION_TUPLET];
-    const uint64_t modulus = query->options[OPTION_MOD];
+    // 2^64 is no prime, and without it every method for 64 bits applies.
+    hi -= hi == (uint128_t)1 << 64 && lo < hi;
+    struct selection selection = {lo, hi, goal, (uint32_t)query->options[OPTION_TUPLET], 0, 0};
+    const uint128_t modulus = query->options[OPTION_MOD];
     if (modulus <= 1) {
         return selection;
     }
-    const uint64_t residue = query->options[OPTION_REM] % modulus;
-    const uint64_t divisor = common_divisor(modulus, residue);
-    if (divisor > 1) {
-        // It divides every member, so no other member is prime. Nor is 1.
-        const bool member = divisor % modulus == residue && lo <= divisor && divisor <= hi;
-        selection.lo = selection.hi = member ? divisor : 1;
-    } else if (modulus == 2 && hi >= 3) {
-        selection.lo = max_u64(lo, 3);
-    } else {
-        selection.modulus = modulus;
-        selection.residue = residue;
+    selection.modulus = modulus;
+    selection.residue = query->options[OPTION_REM] % modulus;
+    // A common divisor divides every member, so no other member is prime. Nor is 1.
+    uint128_t only = common_divisor(modulus, selection.residue);
+    if (only > 1 || modulus > hi - lo) {
+        const bool is_member = only > 1
+                                   ? only % modulus == selection.residue && lo <= only && only <= hi
+                                   : selection_first_member(&selection, &only);
+        return (struct selection){.lo = is_member ? only : 1, .hi = is_member ? only : 1, goal};
     }
-    return selection;
+    return modulus == 2 && hi >= 3 ? (struct selection){.lo = lo < 3 ? 3 : lo, .hi = hi, goal}
+                                   : selection;
 }
 
 // Adds the item that reaches from `first` to `last`, if it is selected.
-static void add_item(const struct scan_spec *selection, const uint64_t first, const uint64_t last,
+static void add_item(const struct selection *selection, const uint64_t first, const uint64_t last,
                      struct scan_result *result) {
     if (first < selection->lo || last > selection->hi ||
         (selection->modulus != 0 && last % selection->modulus != selection->residue)) {
@@ -49,7 +51,7 @@ static void add_item(const struct scan_spec *selection, const uint64_t first, co
     }
 }
 
-void selection_add_wheel_primes(const struct scan_spec *selection, struct scan_result *result) {
+void selection_add_wheel_primes(const struct selection *selection, struct scan_result *result) {
     static const uint64_t primes[] = {2, 3, 5, 7};
     if (selection->tuplet == 2) {
         add_item(selection, 3, 5, result);
@@ -62,18 +64,30 @@ void selection_add_wheel_primes(const struct scan_spec *selection, struct scan_r
     }
 }
 
-bool selection_first_member(const struct scan_spec *selection, uint64_t *member) {
-    const uint64_t modulus = max_u64(selection->modulus, 1);
-    const uint64_t distance = subtract_mod(selection->residue, selection->lo % modulus, modulus);
+bool selection_first_member(const struct selection *selection, uint128_t *member) {
+    const uint128_t modulus = selection->modulus;
+    const uint128_t distance =
+        wide_subtract_mod(selection->residue, selection->lo % modulus, modulus);
     *member = selection->lo + distance;
     return distance <= selection->hi - selection->lo;
 }
 
-bool selection_last_member(const struct scan_spec *selection, uint64_t *member) {
-    const uint64_t modulus = max_u64(selection->modulus, 1);
-    const uint64_t distance = subtract_mod(selection->hi % modulus, selection->residue, modulus);
-    *member = selection->hi - distance;
-    return distance <= selection->hi - selection->lo;
+bool selection_spec(const struct selection *selection, struct scan_spec *spec) {
+    const uint128_t modulus = selection->modulus;
+    const bool is_wide = selection->hi > UINT64_MAX;
+    const uint128_t base = is_wide ? selection->lo - selection->lo % PAGE_NUMBERS : 0;
+    const uint64_t least = is_wide ? 0 : WHEEL_FIRST_PRIME;
+    *spec = (struct scan_spec){
+        .base = base,
+        .lo = max_u64((uint64_t)(selection->lo - base), least),
+        .hi = max_u64((uint64_t)(selection->hi - base), least),
+        .goal = selection->goal,
+        .tuplet = selection->tuplet,
+        .modulus = (uint64_t)modulus,
+        .residue = modulus == 0
+                       ? 0
+                       : (uint64_t)wide_subtract_mod(selection->residue, base % modulus, modulus)};
+    return modulus <= UINT64_MAX && (!is_wide || (selection->hi - selection->lo) >> 62 == 0);
 }
 
 uint32_t tuplet_span(const uint32_t size) {
@@ -82,9 +96,11 @@ uint32_t tuplet_span(const uint32_t size) {
 }
 
 // Every pattern takes each number coprime to 6 in turn; only (3, 5) starts outside them.
-void tuplet_members(const uint32_t size, const uint64_t last, uint64_t *members) {
-    uint64_t member = last;
-    uint64_t gap = last % 6 == 1 || last == 5 ? 2 : 4;
+void tuplet_members(const uint32_t size, const uint128_t last, uint128_t *members) {
+    uint128_t member = last;
+    // 2^64 is 1 mod 3, so the halves can be added.
+    const uint64_t third = ((uint64_t)last % 3 + high_half(last) % 3) % 3;
+    uint64_t gap = third == 1 || last == 5 ? 2 : 4;
     for (uint32_t i = size; i-- > 0; gap = 6 - gap) {
         members[i] = member;
         member -= gap;

@@ -10,8 +10,8 @@ struct count_state {
 static double plan(struct solver *solver) {
     const struct query *query = &solver->query;
     struct count_state *state = solver->state;
-    const uint64_t hi = query->kind == QUERY_PI ? query->n : query->hi;
-    const struct scan_spec selection = selection_of(query, query->lo, hi, SCAN_COUNT);
+    const uint128_t hi = query->kind == QUERY_PI ? query->n : query->hi;
+    const struct selection selection = selection_of(query, query->lo, hi, SCAN_COUNT);
     state->first = plan_count(solver, &selection, counting_strategies(query));
     if (!query->options[OPTION_VERIFY]) {
         return state->first.seconds;
@@ -26,7 +26,7 @@ static enum step step(struct solver *solver) {
     struct count_state *state = solver->state;
     if (state->counts_begun == 0) {
         state->counts_begun = 1;
-        if (query->options[OPTION_METHOD] != METHOD_CHEAPEST) {
+        if (query->options[OPTION_METHOD] != METHOD_CHEAPEST && query->hi <= MAX_SIEVED_NUMBER) {
             solver_note_source(solver, query->options[OPTION_METHOD] == METHOD_SIEVE
                                            ? SOURCE_SIEVE
                                            : SOURCE_FORMULA);
@@ -41,8 +41,10 @@ static enum step step(struct solver *solver) {
         return counted;
     }
     solver->answer.value = state->counter.total;
+    solver->answer.unproven =
+        state->counter.total != 0 && reaches_unproven_primes(state->first.selection.hi);
     if (query->kind == QUERY_PI) {
-        solver_note_anchor(solver, query->n, state->counter.total);
+        solver_note_anchor(solver, (uint64_t)query->n, state->counter.total);
     }
     if (!query->options[OPTION_VERIFY]) {
         return STEP_DONE;

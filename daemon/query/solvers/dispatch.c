@@ -5,14 +5,17 @@
 #include "daemon/query/solvers/lookup.h"
 #include "daemon/query/validation.h"
 
-extern const struct solver_type count_solver, gaps_solver, next_solver, nth_solver, primes_solver,
-    random_solver, sum_solver;
+extern const struct solver_type count_solver, factor_solver, gaps_solver, nth_solver, primes_solver,
+    random_solver, search_solver, sum_solver;
 
-// A look-up always answers the kinds that have none.
+// For when a look-up does not suffice.
 static const struct solver_type *const SOLVERS[QUERY_KINDS] = {
-    [QUERY_NTH] = &nth_solver,       [QUERY_PI] = &count_solver,    [QUERY_NEXT] = &next_solver,
-    [QUERY_PREVIOUS] = &next_solver, [QUERY_COUNT] = &count_solver, [QUERY_SUM] = &sum_solver,
-    [QUERY_PRIMES] = &primes_solver, [QUERY_GAPS] = &gaps_solver,   [QUERY_RANDOM] = &random_solver,
+    [QUERY_NTH] = &nth_solver,       [QUERY_PI] = &count_solver,
+    [QUERY_NEXT] = &search_solver,   [QUERY_PREVIOUS] = &search_solver,
+    [QUERY_COUNT] = &count_solver,   [QUERY_SUM] = &sum_solver,
+    [QUERY_PRIMES] = &primes_solver, [QUERY_GAPS] = &gaps_solver,
+    [QUERY_RANDOM] = &random_solver, [QUERY_IS_PRIME] = &search_solver,
+    [QUERY_FACTOR] = &factor_solver,
 };
 
 static uint32_t open_strategies(const struct engine *engine) {
@@ -20,11 +23,14 @@ static uint32_t open_strategies(const struct engine *engine) {
 }
 
 void solver_open(struct solver *solver, struct engine *engine, const struct query *query) {
-    *solver = (struct solver){.type = SOLVERS[query->kind],
-                              .engine = engine,
-                              .query = *query,
-                              .strategies = open_strategies(engine),
-                              .may_use_backend = true};
+    memset(solver, 0, offsetof(struct solver, answer));
+    solver->type = SOLVERS[query->kind];
+    solver->engine = engine;
+    solver->strategies = open_strategies(engine);
+    solver->may_use_backend = true;
+    solver->problem.code = PROBLEM_NONE;
+    answer_clear(&solver->answer);
+    query_copy(&solver->query, query);
 }
 
 static bool allocate_state(struct solver *solver) {
@@ -60,7 +66,9 @@ static bool settle(struct solver *solver, const enum step outcome) {
             anchors_store(&solver->engine->anchors, solver->new_anchors[i]);
         }
     } else {
-        solver->answer = (struct answer){.source = solver->answer.source};
+        const enum source source = solver->answer.source;
+        answer_clear(&solver->answer);
+        solver->answer.source = source;
     }
     return false;
 }

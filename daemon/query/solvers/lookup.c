@@ -5,6 +5,7 @@
 #include "daemon/query/resident.h"
 #include "daemon/query/validation.h"
 #include "kernels/math/factoring/factor.h"
+#include "kernels/math/wide/primality.h"
 
 static bool find_word(const struct solver *solver, const uint64_t word_index, uint64_t *word) {
     return (solver->strategies & BY_PAGES) != 0 &&
@@ -51,8 +52,6 @@ enum step answer_with_prime(struct solver *solver, const uint64_t prime) {
     return STEP_DONE;
 }
 
-_Static_assert((int)MAX_FACTORS <= (int)MAX_ANSWER_FACTORS, "an answer holds any factorisation");
-
 bool factorization_fits(uint64_t n, const struct factorization *found) {
     uint32_t last = 1;
     for (uint32_t i = 0; i < found->count; i++) {
@@ -67,14 +66,40 @@ bool factorization_fits(uint64_t n, const struct factorization *found) {
     return n <= 1 || n > UINT32_MAX;
 }
 
+bool wide_factorization_holds(uint128_t n, const struct wide_factorization *found) {
+    uint64_t last = 1;
+    for (uint64_t i = 0; i < found->count; i++) {
+        if (i == MAX_WIDE_DISTINCT_FACTORS || found->primes[i] <= last ||
+            n % found->primes[i] != 0 || !is_prime(found->primes[i])) {
+            return false;
+        }
+        last = found->primes[i];
+        do {
+            n /= last;
+        } while (n % last == 0 && n != 0);
+    }
+    return n <= 1 || (n > UINT64_MAX && wide_is_prime(n));
+}
+
+_Static_assert((int)MAX_WIDE_FACTORS <= (int)MAX_ANSWER_FACTORS,
+               "an answer holds any factorisation");
+
+void answer_with_factors(struct answer *answer, const uint64_t n,
+                         const struct factorization *found) {
+    uint64_t factors[MAX_FACTORS];
+    answer->count = factorization_expand(n, found, factors);
+    for (size_t i = 0; i < answer->count; i++) {
+        answer->factors[i] = factors[i];
+    }
+}
+
 static enum step look_up_factors(struct solver *solver, const uint64_t n) {
-    struct answer *answer = &solver->answer;
     const struct factorization found = factorize(n);
     solver_note_source(solver, SOURCE_TEST);
     if (!factorization_fits(n, &found)) {
         return solver_fail_check(solver, "the factors of %" PRIu64 " do not multiply back", n);
     }
-    answer->count = factorization_expand(n, &found, answer->factors);
+    answer_with_factors(&solver->answer, n, &found);
     return STEP_DONE;
 }
 
@@ -96,30 +121,54 @@ bool lookup_suffices(const struct solver *solver, const struct query *query) {
         query->options[OPTION_VERIFY] || !counts_from_start(query)) {
         return false;
     }
-    if (query->kind == QUERY_NTH) {
+    switch (query->kind) {
+    case QUERY_NTH:
         return resident_covers(solver, 0) && query->n <= resident_primes(solver->engine);
+    case QUERY_PI:
+        return resident_covers(solver, (uint64_t)query->n);
+    case QUERY_FACTOR:
+        return query->n <= UINT64_MAX;
+    case QUERY_NEXT:
+        return query->n < LARGEST_WIDE_PRIME;
+    default:
+        return (query->kind == QUERY_IS_PRIME || query->kind == QUERY_PREVIOUS) &&
+               query->big_n.count == 0;
     }
-    return query->kind == QUERY_PI
-               ? resident_covers(solver, query->n)
-               : query->kind == QUERY_IS_PRIME || query->kind == QUERY_NEXT ||
-                     query->kind == QUERY_PREVIOUS || query->kind == QUERY_FACTOR;
+}
+
+static enum step look_up_wide(struct solver *solver, const enum query_kind kind,
+                              const uint128_t n) {
+    const uint128_t prime = kind == QUERY_NEXT       ? wide_next_prime(n)
+                            : kind == QUERY_PREVIOUS ? wide_previous_prime(n)
+                            : wide_is_prime(n)       ? n
+                                                     : 0;
+    solver_note_source(solver, SOURCE_TEST);
+    solver_note_prime(solver, prime);
+    solver->answer.value = kind == QUERY_IS_PRIME ? prime != 0 : prime;
+    return kind == QUERY_IS_PRIME || prime != 0
+               ? STEP_DONE
+               : solver_fail_check(solver, "the search found no prime");
 }
 
 enum step look_up(struct solver *solver) {
     const struct query *query = &solver->query;
+    const uint64_t n = (uint64_t)query->n;
+    if (query->n > UINT64_MAX || (query->kind == QUERY_NEXT && n >= LARGEST_PRIME)) {
+        return look_up_wide(solver, query->kind, query->n);
+    }
     switch (query->kind) {
     case QUERY_IS_PRIME:
-        solver->answer.value = look_up_is_prime(solver, query->n);
+        solver->answer.value = look_up_is_prime(solver, n);
         return STEP_DONE;
     case QUERY_NEXT:
     case QUERY_PREVIOUS:
-        solver->answer.value = neighbouring_prime(solver, query->n, query->kind == QUERY_NEXT);
+        solver->answer.value = neighbouring_prime(solver, n, query->kind == QUERY_NEXT);
         return STEP_DONE;
     case QUERY_NTH:
-        return look_up_nth(solver, query->n);
+        return look_up_nth(solver, n);
     case QUERY_PI:
-        return look_up_pi(solver, query->n);
+        return look_up_pi(solver, n);
     default:
-        return look_up_factors(solver, query->n);
+        return look_up_factors(solver, n);
     }
 }

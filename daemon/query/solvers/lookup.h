@@ -3,6 +3,8 @@
 
 #include "daemon/query/solver.h"
 
+#define LARGEST_WIDE_PRIME (~(uint128_t)158) // 2^128 - 159
+
 bool lookup_suffices(const struct solver *solver, const struct query *query);
 
 // Answers a valid query for which it does.
@@ -17,3 +19,8 @@ enum step answer_with_prime(struct solver *solver, uint64_t prime);
 // Whether the listed primes ascend and divide n and leave at most a larger factor, so that the
 // expansion multiplies back to n. It does not test them for primality.
 bool factorization_fits(uint64_t n, const struct factorization *found);
+
+// The same past 2^64, and whether every factor passes the primality test.
+bool wide_factorization_holds(uint128_t n, const struct wide_factorization *found);
+
+void answer_with_factors(struct answer *answer, uint64_t n, const struct factorization *found);

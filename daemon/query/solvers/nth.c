@@ -41,8 +41,8 @@ struct nth_state {
     struct counter counter;
 };
 
-static struct scan_spec between(const uint64_t a, const uint64_t b) {
-    return (struct scan_spec){.lo = min_u64(a, b) + 1, .hi = max_u64(a, b)};
+static struct selection between(const uint64_t a, const uint64_t b) {
+    return (struct selection){.lo = min_u64(a, b) + 1, .hi = max_u64(a, b)};
 }
 
 static struct round plan_round(const struct solver *solver, const struct place from,
@@ -55,7 +55,7 @@ static struct round plan_round(const struct solver *solver, const struct place f
         from.missing > 0 ? max_u64(round.guess, from.at + 1) : min_u64(round.guess, from.at - 1);
     round.seconds = (double)min_u64(primes + 1, MAX_STEPPED_PRIMES) * STEP_SECONDS_A_PRIME;
     if (round.counts) {
-        const struct scan_spec range = between(from.at, round.guess);
+        const struct selection range = between(from.at, round.guess);
         round.plan = plan_count(solver, &range, strategies);
         round.seconds += round.plan.seconds;
     }
@@ -73,9 +73,9 @@ static double closing_seconds(const struct round *first, const struct solver *so
     if (!first->counts) {
         return 0;
     }
-    const struct scan_spec *counted = &first->plan.selection;
-    const uint64_t miss = square_root(counted->hi - counted->lo);
-    const struct scan_spec rest = {.lo = counted->hi - miss, .hi = counted->hi};
+    const struct selection *counted = &first->plan.selection;
+    const uint64_t miss = square_root((uint64_t)(counted->hi - counted->lo));
+    const struct selection rest = {.lo = counted->hi - miss, .hi = counted->hi};
     return plan_count(solver, &rest, closing_strategies(query)).seconds;
 }
 
@@ -87,10 +87,10 @@ static struct place origin_of(const struct query *query) {
 }
 
 // If `prime` is the answer, this range holds n primes.
-static struct scan_spec span_to(const struct query *query, const uint64_t prime) {
+static struct selection span_to(const struct query *query, const uint64_t prime) {
     const uint64_t origin = origin_of(query).at;
     return query_has(query, OPTION_BEFORE)
-               ? (struct scan_spec){.lo = min_u64(prime, origin), .hi = origin}
+               ? (struct selection){.lo = min_u64(prime, origin), .hi = origin}
                : between(origin, prime);
 }
 
@@ -121,7 +121,7 @@ static double plan(struct solver *solver) {
     state->round = plan_round(solver, origin_of(query),
                               may_anchor ? strategies & ~(uint32_t)BY_ANCHORS : strategies);
     if (may_anchor) {
-        consider_anchor(state, solver, query->n);
+        consider_anchor(state, solver, (uint64_t)query->n);
     }
     // Steps read the cache where they can.
     state->first = state->round.plan;
@@ -130,7 +130,7 @@ static double plan(struct solver *solver) {
     }
     double seconds = state->round.seconds + closing_seconds(&state->round, solver, query);
     if (query->options[OPTION_VERIFY]) {
-        const struct scan_spec span = span_to(query, state->round.guess);
+        const struct selection span = span_to(query, state->round.guess);
         seconds += plan_recount(solver, &span, &state->first).seconds;
     }
     return seconds;
@@ -158,12 +158,12 @@ static enum step finish(struct nth_state *state, struct solver *solver, const st
         return STEP_FAILED;
     }
     if (counts_from_start(query)) {
-        solver_note_anchor(solver, prime, query->n);
+        solver_note_anchor(solver, prime, (uint64_t)query->n);
     }
     if (!query->options[OPTION_VERIFY]) {
         return STEP_DONE;
     }
-    const struct scan_spec span = span_to(query, prime);
+    const struct selection span = span_to(query, prime);
     const struct count_plan recount = plan_recount(solver, &span, &state->first);
     counter_begin(&state->counter, solver, &recount);
     state->stage = NTH_VERIFYING;
@@ -181,7 +181,7 @@ static enum step next_round(struct nth_state *state, struct solver *solver,
     }
     if (++state->rounds == MAX_ROUNDS) {
         return solver_fail_check(solver, "the search for prime %" PRIu64 " does not settle",
-                                 query->n);
+                                 (uint64_t)query->n);
     }
     state->round = plan_round(solver, reached, closing_strategies(query));
     state->stage = NTH_PLANNED;
@@ -193,7 +193,7 @@ static enum step step(struct solver *solver) {
 
     struct nth_state *state = solver->state;
     if (state->stage == NTH_VERIFYING) {
-        return recount_step(&state->counter, solver, query->n);
+        return recount_step(&state->counter, solver, (uint64_t)query->n);
     }
     if (state->anchored) {
         state->anchored = false;

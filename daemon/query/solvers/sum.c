@@ -3,7 +3,7 @@
 
 static double plan(struct solver *solver) {
     const struct query *query = &solver->query;
-    const struct scan_spec selection = selection_of(query, query->lo, query->hi, SCAN_SUM);
+    const struct selection selection = selection_of(query, query->lo, query->hi, SCAN_SUM);
     return scan_prepare(solver->state, solver, &selection, ANY_STRATEGY);
 }
 
@@ -11,7 +11,11 @@ static enum step step(struct solver *solver) {
 
     struct range_scan *scan = solver->state;
     const enum step scanned = scan_step(scan, solver);
-    solver->answer.value = scan->result.sum;
+    if (scanned == STEP_DONE) {
+        scan_answer_sum(scan, &solver->answer);
+        solver->answer.unproven =
+            scan->result.count != 0 && reaches_unproven_primes(scan->plan.selection.hi);
+    }
     return scanned;
 }
 

@@ -61,12 +61,13 @@ static enum step check_sample(struct solver *solver, uint64_t *sample) {
     const uint64_t pages = solver->engine->pages;
     const uint64_t samples = min_u64(pages, SAMPLED_PAGES);
     const uint64_t page = *sample * (pages - 1) / max_u64(samples - 1, 1);
+    const struct scan_spec everything = {.lo = WHEEL_FIRST_PRIME, .hi = UINT64_MAX};
     uint64_t words[PAGE_WORDS];
     if (resident_copy(solver, page, 1, words) == STEP_FAILED) {
         return STEP_FAILED;
     }
     for (uint32_t i = 0; i < PAGE_WORDS; i++) {
-        if (words[i] != tested_word(page * PAGE_WORDS + i, UINT64_MAX)) {
+        if (words[i] != scan_tested_word(&everything, page * PAGE_WORDS + i)) {
             return solver_fail_check(solver, "resident page %" PRIu64 " differs from the CPU's",
                                      page);
         }

@@ -10,7 +10,7 @@
 static void check(const char *input, const char *expected) {
     const struct parsed_number parsed = number_parse(input, strlen(input));
     char digits[24];
-    snprintf(digits, sizeof digits, "%" PRIu64, parsed.value);
+    snprintf(digits, sizeof digits, "%" PRIu64, (uint64_t)parsed.value);
     const char *got = parsed.problem == PROBLEM_NONE ? digits : problem_code_name(parsed.problem);
     cr_expect_str_eq(got, expected, "'%s' gave %s, not %s", input, got, expected);
     cr_expect_eq(parsed.cause == NULL, parsed.problem == PROBLEM_NONE, "%s", input);
@@ -53,7 +53,8 @@ Test(number, nothing_is_rounded_or_wrapped) {
     CHECK_EACH("out_of_range", "0x10000000000000000", "99999999999999999999", "2^128", "2^128-1",
                "36893488147419103239", "340282366920938463463374607431768211463", "2^127+2^127+7",
                "2^64*2^64+7", "9^9^9^9", "1e99999999999", "1e4294967297", "-1", "(-1)^(2^100+1)",
-               "0x100000000000000000000000000000007", "2^(2^64)", "0*2^200");
+               "0x100000000000000000000000000000007", "2^(2^64)", "0*2^16384", "1<<64", "21!",
+               "53#");
     CHECK_EACH("invalid_number", "1.0000000000000000000000000000000000000000000001", "2^-1", "0^-1",
                "1.25e1", "1.5*2", "1e-99999999999", "1e-4294967296");
 }
@@ -61,27 +62,70 @@ Test(number, nothing_is_rounded_or_wrapped) {
 Test(number, what_is_no_number) {
     CHECK_EACH("invalid_number", "", " ", ".", "-", "e9", "1e", "1e+", "0x", "0xg", "0x_1", "_1",
                "1_", "1__0", "7,11", "1,0000", "1000,000", "0,125", ",100", "1,", "1.000.000", "()",
-               "7)", "2(3)", "2*", "2***3", "2* *3", "6/2", "5!", "inf", "1e99x", "0b11", "7\n",
-               "1234567:", "123456/8", "\xd9\xa7");
+               "7)", "2(3)", "2*", "2***3", "2* *3", "7/2", "5 !", "inf", "1e99x", "0b12", "0b",
+               "7 #", "5!!", "(-1)!", "1/0", "0/0", "1<<-1", "1<2", "7//2", "7\n",
+               "1234567:", "123456/7", "\xd9\xa7");
     cr_expect_eq(number_parse("12\00034", 5).problem, PROBLEM_INVALID_NUMBER);
 }
 
 Test(number, causes_name_the_fault) {
-    const char *const cases[][2] = {{"7.5", "fraction"}, {"-7", "negative"},  {"2^64", "2^64-1"},
-                                    {"(7", "closed"},    {"1,00", "commas"},  {"7 11", "two"},
-                                    {"6/2", "division"}, {"2^200", "128 bit"}};
+    const char *const cases[][2] = {
+        {"7.5", "fraction"}, {"-7", "negative"}, {"2^64", "2^64-1"},   {"(7", "closed"},
+        {"1,00", "commas"},  {"7 11", "two"},    {"7/2", "remainder"}, {"2^20000", "16,384 bits"}};
     for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
         const char *cause = number_parse(cases[i][0], strlen(cases[i][0])).cause;
         cr_expect_not_null(strstr(cause, cases[i][1]), "%s: %s", cases[i][0], cause);
     }
 }
 
-Test(number, length_bounds_the_nesting) {
+Test(number, the_operators_bind_as_documented) {
+    CHECK_EACH("64", "2^3!", "2^3#", "1<<2*3", "1<<2+4", "1<<3<<3", "256/2/2", "2^200/2^194",
+               "0b100_0000", "0B1000000", "70+-3!", "4!*8/3");
+    CHECK_EACH("720", "(3!)!", "3#!", "6!", "1700!/1699!-980");
+    CHECK_EACH("1", "0!", "0#", "1#", "2^16383/2^16383", "(2^16383-1+2^16383)^0", "1e4932/10^4932");
+    CHECK_EACH("0", "0<<2^100", "0*2^16383", "11000#*0", "0^2^100");
+}
+
+Test(number, what_would_be_huge_is_never_computed, .timeout = 20) {
+    CHECK_EACH("out_of_range", "2^16384*0", "3^10338*0", "1e4933*0", "(1<<16384)*0", "1755!*0",
+               "11500#*0", "1e18!", "1e18#", "1<<1e18", "(9!)!", "(2^16000)^(2^16000)",
+               "2^16383+2^16383-2^16383");
+}
+
+Test(number, each_reach_ends_where_it_says) {
+    const struct {
+        enum reach reach;
+        const char *last, *beyond, *ending;
+    } rows[] = {
+        {REACH_64_BITS, "18446744073709551615", "18446744073709551616", "551615"},
+        {REACH_128_BITS, "340282366920938463463374607431768211455",
+         "340282366920938463463374607431768211456", "211455"},
+        {REACH_RANGE, "340282366920938463463374607431768211456", "2^128+1", "211456"},
+        {REACH_8192_BITS, "2^8191-1+2^8191", "2^8192", "792895"},
+    };
+    for (size_t i = 0; i < sizeof rows / sizeof *rows; i++) {
+        struct big big;
+        char text[BIG_MAX_DIGITS + 1];
+        const struct parsed_number last =
+            number_parse_within(rows[i].last, strlen(rows[i].last), rows[i].reach, &big);
+        char *end = number_write(text, last.value, &big);
+        *end = '\0';
+        cr_assert_str_eq(end - 6, rows[i].ending);
+        cr_assert_eq(
+            number_parse_within(rows[i].beyond, strlen(rows[i].beyond), rows[i].reach, &big)
+                .problem,
+            PROBLEM_OUT_OF_RANGE);
+    }
+}
+
+Test(number, length_and_nesting_are_bounded) {
     char text[NUMBER_MAX_CHARACTERS + 2] = {0};
-    memset(text, '(', 63);
-    memset(text + 63, '7', 2);
-    memset(text + 65, ')', 63);
+    memset(text, '(', 127);
+    memset(text + 127, '7', 2);
+    memset(text + 129, ')', 127);
     check(text, "77");
+    memset(text, '-', NUMBER_MAX_CHARACTERS - 1);
+    check(text, "invalid_number");
     memset(text, '0', NUMBER_MAX_CHARACTERS);
     check(text, "0");
     text[NUMBER_MAX_CHARACTERS] = '0';

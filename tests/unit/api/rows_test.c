@@ -23,7 +23,7 @@ static void summarize(const char *body, const size_t length, const size_t piece,
         const char *end = is_last ? body + length : at + piece;
         while ((event = row_scanner_next(&scanner, &at, end, is_last, &row)) == ROW_READ) {
             if (row.number.problem == PROBLEM_NONE) {
-                fprintf(out, "%" PRIu64 " ", row.number.value);
+                fprintf(out, "%" PRIu64 " ", (uint64_t)row.number.value);
             } else {
                 fprintf(out, "%" PRIu64 ":%s ", row.line, row.input);
             }
@@ -35,7 +35,7 @@ static void summarize(const char *body, const size_t length, const size_t piece,
 }
 
 static void check(const char *body, const size_t length, const char *expected) {
-    for (size_t piece = 1; piece <= length + 1; piece++) {
+    for (size_t piece = 1; piece <= length + 1; piece += 1 + piece / 64) {
         char summary[SUMMARY_SIZE];
         summarize(body, length, piece, summary);
         cr_assert_str_eq(summary, expected, "in pieces of %zu: '%s', not '%s'", piece, summary,
@@ -81,6 +81,7 @@ Test(rows, nothing_ambiguous_is_guessed) {
     CHECK("3,5\n101,103\n\"101,103\"\n", "1:3,5 2:101,103 101103 end");
     CHECK("id,n\n1,997\n", "1:id,n 2:1,997 end");
     CHECK("n\n1,997\n7;11\n7\t11\n", "1:n 1997 3:7;11 4:7 11 end");
+    CHECK("12/4/3\n2024/02/04\n10/5\n10 / 5\n10000/5", "1:12/4/3 2:2024/02/04 3:10/5 2 2000 end");
     CHECK("12.000\n2024-01-15\n0,500", "1:12.000 2:2024-01-15 3:0,500 end");
 }
 

@@ -7,24 +7,37 @@
 
 static struct request request;
 static struct problem problem;
-static char text[4096];
+static char text[8192];
 
-Test(render, the_longest_answer_fits) {
-    struct answer answer = {.count = MAX_ANSWER_FACTORS, .verified = true};
+Test(render, the_longest_answers_fit) {
+    struct answer answer = {.count = MAX_ANSWER_FACTORS,
+                            .verified = true,
+                            .unproven = true,
+                            .big_value.count = BIG_MAX_LIMBS};
+    memset(answer.big_value.limbs, 0xFF, sizeof answer.big_value.limbs);
     for (size_t i = 0; i < MAX_ANSWER_FACTORS; i++) {
         answer.factors[i] = 2;
     }
-    cr_assert(request_parse("GET", "/factor/2^63", NULL, &request, &problem));
-    cr_assert_lt(render_answer(text, &request.query, request.format, &answer) - text + 2,
-                 RENDER_ANSWER_BYTES);
+    const char *targets[] = {"/factor/2^127", "/next/2^8191-1+2^8191"};
+    for (size_t i = 0; i < 2; i++) {
+        cr_assert(request_parse("GET", targets[i], NULL, &request, &problem));
+        cr_assert_lt(render_answer(text, &request.query, request.format, &answer) - text + 2,
+                     RENDER_ANSWER_BYTES);
+    }
 }
 
 Test(render, the_longest_lists_fit) {
     enum { COUNT = 60 };
-    const char *targets[] = {"/primes/2^64-1/2^64-1", "/primes/2^64-1/2^64-1?tuplet=2",
-                             "/primes/0/9?tuplet=2&format=text", "/gaps/0/9",
+    const char *targets[] = {"/primes/2^64-1/2^64-1",
+                             "/primes/2^64-1/2^64-1?tuplet=2",
+                             "/primes/0/9?tuplet=2&format=text",
+                             "/gaps/0/9",
+                             "/primes/2^128/2^128",
+                             "/primes/2^128/2^128?tuplet=2",
+                             "/random/2^128/2^128?seed=2^64-1",
                              "/random/2^64-1/2^64-1?seed=2^64-1"};
-    const struct answer answer = {.count = UINT64_MAX, .has_next = true, .next = UINT64_MAX};
+    const struct answer answer = {
+        .count = UINT64_MAX, .has_next = true, .unproven = true, .next = ~(unsigned __int128)0};
     for (size_t i = 0; i < sizeof targets / sizeof *targets; i++) {
         cr_assert(request_parse("GET", targets[i], NULL, &request, &problem));
         uint64_t numbers[COUNT];
@@ -33,7 +46,7 @@ Test(render, the_longest_lists_fit) {
         }
         cr_assert_leq(render_items(text, &request.query, request.format, numbers, COUNT, false) -
                           text,
-                      COUNT * RENDER_BYTES_A_NUMBER, "%s", targets[i]);
+                      COUNT * RENDER_BYTES_A_WORD, "%s", targets[i]);
         const char *end = render_closing(render_opening(text, &request.query, request.format),
                                          &request.query, request.format, &answer);
         cr_assert_leq(end - text + DECIMAL_LIST_SLACK, RENDER_FRAME_BYTES, "%s", targets[i]);

@@ -32,6 +32,11 @@ Test(request, a_query_has_one_text) {
         {"/primes/0x3/2^8?rem=0&limit=9&mod=7&format=binary", "/primes/3/256?mod=7&rem=0&limit=9",
          true},
         {"/pi/7?verify=0&format=text", "/pi/7", true},
+        {"/sum/2^128-1/2^128?wide=0&mod=1<<64&rem=1",
+         "/sum/340282366920938463463374607431768211455/"
+         "340282366920938463463374607431768211456?mod=18446744073709551616&rem=1",
+         true},
+        {"/next/1e40", "/next/10000000000000000000000000000000000000000", true},
         {"/nth/7?after=0", "/nth/7?after=0", true},
         {"/random/1/9?count=1", "/random/1/9", false},
         {"/random/1/9?seed=0&count=4", "/random/1/9?count=4&seed=0", true},
@@ -53,7 +58,9 @@ Test(request, every_option_but_the_format_shows_in_the_text) {
     char before[2 * QUERY_TEXT_SIZE], after[2 * QUERY_TEXT_SIZE];
     for (enum option_kind option = 0; option < OPTION_KINDS; option++) {
         query_text(&longest, before);
-        query_set(&longest, option, PRIMED_OPTIONS[option].max);
+        query_set(&longest, option,
+                  PRIMED_OPTIONS[option].reach ? ~(unsigned __int128)0
+                                               : PRIMED_OPTIONS[option].max);
         query_text(&longest, after);
         cr_assert_eq(strcmp(before, after) == 0, option == OPTION_FORMAT, "%s", after);
     }
@@ -70,7 +77,9 @@ Test(request, errors_name_their_cause) {
         {"GET", "/isprime/7%", PROBLEM_INVALID_NUMBER, "'7%'"},
         {"GET", "/count/1%2F2/3", PROBLEM_INVALID_NUMBER, "lo is '1/2'"},
         {"GET", "/count//3", PROBLEM_INVALID_NUMBER, "lo is ''"},
-        {"GET", "/count/1/2^64", PROBLEM_OUT_OF_RANGE, "hi is '2^64'"},
+        {"GET", "/count/1/2^128+1", PROBLEM_OUT_OF_RANGE, "hi is '2^128+1'"},
+        {"GET", "/primes/1/2^64+1?format=binary", PROBLEM_OUT_OF_RANGE, "binary128"},
+        {"GET", "/primes/1/7?limit=2^64", PROBLEM_OUT_OF_RANGE, "2^64-1"},
         {"GET", "/count/1", PROBLEM_NOT_FOUND, "/count/LO/HI"},
         {"GET", "/pi/1/2", PROBLEM_NOT_FOUND, "/pi/N"},
         {"GET", "/pi%00x/1", PROBLEM_NOT_FOUND, "no route"},
@@ -105,7 +114,7 @@ Test(request, errors_name_their_cause) {
 }
 
 Test(request, a_long_number_is_refused_and_never_cut) {
-    char target[1024] = "/pi/7";
+    char target[MAX_TARGET_BYTES] = "/pi/7";
     for (size_t length = 5; length < sizeof target - 2; length++) {
         target[length] = ' ';
         target[length + 1] = '1';

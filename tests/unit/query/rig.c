@@ -31,11 +31,13 @@ struct rig *rig_open_unstarted(struct engine_config config) {
 
 static struct outcome outcome_of(const struct solver *solver) {
     const struct answer *answer = &solver->answer;
-    struct outcome outcome = {
-        solver->problem.code,          answer->source, answer->verified, answer->has_next,
-        answer->value + answer->count, answer->next};
-    memcpy(outcome.factors, answer->factors, sizeof outcome.factors);
-    memcpy(outcome.detail, solver->problem.detail, sizeof outcome.detail);
+    struct outcome outcome = {solver->problem.code, answer->source,   answer->verified,
+                              answer->has_next,     answer->unproven, answer->value + answer->count,
+                              answer->next};
+    memcpy(outcome.factors, answer->factors,
+           min_u64(answer->count, MAX_ANSWER_FACTORS) * sizeof *outcome.factors);
+    snprintf(outcome.detail, sizeof outcome.detail, "%s",
+             outcome.status ? solver->problem.detail : "");
     return outcome;
 }
 
@@ -138,7 +140,7 @@ struct outcome ask(struct rig *rig, const struct query query) {
         solver_close(&solver);
         return outcome_of(&solver);
     }
-    return run(rig, &solver, query_item_width(&solver.query));
+    return run(rig, &solver, query_item_words(&solver.query));
 }
 
 uint64_t ask_value(struct rig *rig, const struct query query) {
@@ -148,27 +150,37 @@ uint64_t ask_value(struct rig *rig, const struct query query) {
     return answer.value;
 }
 
-struct batch batch_of(const struct query query, const uint64_t *inputs, const size_t count) {
-    struct batch batch = {completed(query), count, inputs, malloc(count + 1), NULL, NULL};
-    memset(batch.problems, 0xFF, count);
-    if (query.kind == QUERY_FACTOR) {
-        batch.factors = calloc(count + 1, sizeof *batch.factors);
-    } else {
-        batch.values = calloc(count + 1, sizeof *batch.values);
+struct rows *ask_batch(struct rig *rig, const struct query query, const uint128_t *inputs,
+                       const size_t count) {
+    struct rows *rows = __real_calloc(1, sizeof *rows + count * sizeof *rows->row);
+    struct query whole = completed(query);
+    struct batch batches[BATCH_SIZES];
+    struct solver solver = {0};
+    const struct big none = {0};
+    for (enum batch_size size = 0; size < BATCH_SIZES; size++) {
+        batches[size] = (struct batch){.query = &whole, .size = size};
     }
-    return batch;
-}
-
-struct outcome ask_batch(struct rig *rig, const struct batch *batch) {
-    struct solver solver;
-    batch_open_solver(&solver, rig->engine, batch);
-    return run(rig, &solver, 0);
-}
-
-void batch_free(const struct batch *batch) {
-    free(batch->problems);
-    free(batch->values);
-    free(batch->factors);
+    for (size_t i = 0; i < count && solver.problem.code == PROBLEM_NONE; i++) {
+        batch_append(&batches[batch_size_of(&whole, inputs[i], &none)], inputs[i], &none, count,
+                     &solver.problem);
+    }
+    for (size_t size = 0; size < BATCH_SIZES && solver.problem.code == PROBLEM_NONE; size++) {
+        if (batches[size].count != 0 && batch_open_solver(&solver, rig->engine, &batches[size])) {
+            run(rig, &solver, 0);
+        }
+    }
+    rows->whole = outcome_of(&solver);
+    for (size_t i = 0; i < count && rows->whole.status == PROBLEM_NONE; i++) {
+        solver.query = whole;
+        solver.problem = (struct problem){0};
+        batch_read_row(&batches[batch_size_of(&whole, inputs[i], &none)], &solver.query,
+                       &solver.answer, &solver.problem);
+        rows->row[i] = outcome_of(&solver);
+    }
+    for (size_t size = 0; size < BATCH_SIZES; size++) {
+        batch_release(&batches[size]);
+    }
+    return rows;
 }
 
 const char *describe_query(const struct query *query) {

@@ -19,9 +19,9 @@
 struct outcome {
     enum problem_code status;
     enum source source;
-    bool verified, has_next;
+    bool verified, has_next, unproven;
     uint128_t value; // or how many items or factors there are
-    uint64_t next, factors[MAX_ANSWER_FACTORS];
+    uint128_t next, factors[MAX_ANSWER_FACTORS];
     char detail[PROBLEM_DETAIL_SIZE];
 };
 
@@ -68,10 +68,12 @@ struct outcome ask(struct rig *rig, struct query query);
 // The value, which must be there.
 uint64_t ask_value(struct rig *rig, struct query query);
 
-// Answers each row into arrays that batch_free releases.
-struct batch batch_of(struct query query, const uint64_t *inputs, size_t count);
-struct outcome ask_batch(struct rig *rig, const struct batch *batch);
-void batch_free(const struct batch *batch);
+struct rows {
+    struct outcome whole, row[];
+};
+
+// The caller frees it.
+struct rows *ask_batch(struct rig *rig, struct query query, const uint128_t *inputs, size_t count);
 
 // For messages. The text lasts until the next call.
 const char *describe_query(const struct query *query);

@@ -5,34 +5,49 @@
 
 #include "tests/unit/query/rig.h"
 
-static void check_rows(struct rig *rig, struct query query, const uint64_t *inputs,
+static void check_rows(struct rig *rig, struct query query, const uint128_t *inputs,
                        const size_t count) {
-    const struct batch batch = batch_of(query, inputs, count);
-    const struct outcome whole = ask_batch(rig, &batch);
-    cr_assert_eq(whole.status, PROBLEM_NONE, "%s: %s", describe_query(&query), whole.detail);
-    cr_assert_eq(whole.verified, query.options[OPTION_VERIFY]);
+    struct rows *rows = ask_batch(rig, query, inputs, count);
+    cr_assert_eq(rows->whole.status, PROBLEM_NONE, "%s: %s", describe_query(&query),
+                 rows->whole.detail);
     struct rig *alone = rig_open();
-    for (size_t row = 0; row < count; row++) {
-        query.n = inputs[row];
-        const struct outcome expected = ask(alone, query);
-        require(batch.problems[row] == expected.status, "%s", describe_query(&query));
-        if (expected.status != PROBLEM_NONE) {
-            struct problem error;
-            cr_assert_not(batch_read_row(&batch, row, &(struct answer){0}, &error));
-            cr_assert_eq(error.code, expected.status);
-            cr_assert_str_eq(error.detail, expected.detail);
-        } else if (query.kind == QUERY_FACTOR) {
-            oracle_check_factors(query.n, &batch.factors[row]);
-        } else {
-            require(batch.values[row] == expected.value, "%s", describe_query(&query));
-        }
+    for (size_t i = 0; i < count; i++) {
+        query.n = inputs[i];
+        const struct outcome expected = ask(alone, query), *row = &rows->row[i];
+        require(row->status == expected.status && row->value == expected.value &&
+                    row->verified == expected.verified && row->unproven == expected.unproven &&
+                    strcmp(row->detail, expected.detail) == 0 &&
+                    (query.kind != QUERY_FACTOR ||
+                     memcmp(row->factors, expected.factors, sizeof row->factors) == 0),
+                "%s", describe_query(&query));
     }
     rig_close(alone);
-    batch_free(&batch);
+    free(rows);
+}
+
+Test(batches, of_every_size_at_once) {
+    const uint128_t top = ~(uint128_t)0;
+    uint128_t inputs[100] = {0, LARGEST_PRIME, top, top - 158, (uint128_t)1 << 64, 97};
+    uint64_t seed = 3;
+    for (size_t i = 6; i < COUNT_OF(inputs); i++) {
+        inputs[i] = ((uint128_t)seeded_next(&seed) << 64 | seeded_next(&seed)) >> i;
+    }
+    struct rig *rig = rig_open();
+    check_rows(rig, QUERY(QUERY_IS_PRIME), inputs, COUNT_OF(inputs));
+    check_rows(rig, QUERY(QUERY_FACTOR), inputs, COUNT_OF(inputs));
+    for (uint64_t wide = 0; wide < 2; wide++) {
+        for (enum query_kind kind = QUERY_NEXT; kind <= QUERY_PREVIOUS; kind++) {
+            check_rows(rig, QUERY(kind, .options[OPTION_WIDE] = wide), inputs, COUNT_OF(inputs));
+            check_rows(rig, QUERY(kind, .options[OPTION_WIDE] = wide, CLASS(1ull << 60, 1)), inputs,
+                       COUNT_OF(inputs));
+            check_rows(rig, QUERY(kind, CLASS(top - wide, 7)), inputs, 10);
+        }
+    }
+    rig_close(rig);
 }
 
 Test(batches, of_independent_rows_on_the_host_and_the_back_end) {
-    uint64_t inputs[3000] = {0, 1, 2, 3, LARGEST_PRIME, UINT64_MAX};
+    uint128_t inputs[3000] = {0, 1, 2, 3, LARGEST_PRIME, UINT64_MAX};
     uint64_t seed = 1;
     for (size_t i = 6; i < COUNT_OF(inputs); i++) {
         inputs[i] = seeded_magnitude(&seed, 1, UINT64_MAX);
@@ -51,7 +66,7 @@ Test(batches, of_independent_rows_on_the_host_and_the_back_end) {
 }
 
 Test(batches, of_pi_and_nth_in_any_order_with_repeats_and_clusters) {
-    uint64_t inputs[400] = {0, 1};
+    uint128_t inputs[400] = {0, 1};
     uint64_t seed = 2;
     for (size_t i = 2; i < COUNT_OF(inputs); i++) {
         inputs[i] = i % 4 == 0
@@ -71,7 +86,7 @@ Test(batches, of_pi_and_nth_in_any_order_with_repeats_and_clusters) {
 }
 
 Test(batches, a_run_may_pass_the_last_prime) {
-    uint64_t inputs[60] = {UINT64_MAX};
+    uint128_t inputs[60] = {UINT64_MAX};
     for (size_t i = 1; i < COUNT_OF(inputs); i++) {
         inputs[i] = i;
     }
@@ -84,7 +99,7 @@ Test(batches, a_run_may_pass_the_last_prime) {
 
 Test(batches, ten_thousand_consecutive_terms_count_once) {
     enum { TERMS = 10000 };
-    static uint64_t inputs[TERMS];
+    static uint128_t inputs[TERMS];
     const uint64_t first = 37607912018; // the index of the last prime below 1e12
     uint64_t *primes = primesieve_generate_n_primes(TERMS, 999999999989, UINT64_PRIMES);
     for (enum query_kind kind = QUERY_NTH; kind <= QUERY_PI; kind++) {
@@ -92,15 +107,16 @@ Test(batches, ten_thousand_consecutive_terms_count_once) {
             inputs[i] = kind == QUERY_NTH ? first + i : primes[i];
         }
         struct rig *rig = rig_open();
-        const struct batch batch = batch_of(QUERY(kind), inputs, TERMS);
-        cr_assert_eq(ask_batch(rig, &batch).status, PROBLEM_NONE);
+        struct rows *rows = ask_batch(rig, QUERY(kind), inputs, TERMS);
+        cr_assert_eq(rows->whole.status, PROBLEM_NONE);
         for (size_t i = 0; i < TERMS; i++) {
-            require(batch.values[i] == (kind == QUERY_NTH ? primes[i] : first + i), "row %zu", i);
+            require(rows->row[i].value == (kind == QUERY_NTH ? primes[i] : first + i), "row %zu",
+                    i);
         }
         const struct fake_counts counts = fake_backend_counts(rig->backend);
         cr_assert_eq(counts.formulas, 1);
         cr_assert_leq(counts.sieves, kind == QUERY_NTH ? 3 : 1);
-        batch_free(&batch);
+        free(rows);
         rig_close(rig);
     }
     primesieve_free(primes);
@@ -108,7 +124,7 @@ Test(batches, ten_thousand_consecutive_terms_count_once) {
 
 Test(batches, rows_that_count_downwards_share_one_list) {
     enum { TERMS = 2000 };
-    static uint64_t inputs[TERMS];
+    static uint128_t inputs[TERMS];
     const uint64_t origin = 1000000000000;
     const struct prime_list all = oracle_primes(origin - 1000000, origin - 1);
     for (size_t i = 0; i < TERMS; i++) {
@@ -116,26 +132,26 @@ Test(batches, rows_that_count_downwards_share_one_list) {
     }
     struct rig *rig = rig_open();
     rig_set_costs(rig, ALWAYS, NEVER);
-    const struct batch batch = batch_of(QUERY(QUERY_NTH, BEFORE(origin)), inputs, TERMS);
-    cr_assert_eq(ask_batch(rig, &batch).status, PROBLEM_NONE);
+    struct rows *rows = ask_batch(rig, QUERY(QUERY_NTH, BEFORE(origin)), inputs, TERMS);
+    cr_assert_eq(rows->whole.status, PROBLEM_NONE);
     for (size_t i = 0; i < TERMS; i++) {
-        require(batch.values[i] == all.primes[all.count - inputs[i]], "row %zu", i);
+        require(rows->row[i].value == all.primes[all.count - inputs[i]], "row %zu", i);
     }
     cr_assert_leq(fake_backend_counts(rig->backend).sieves, 5);
     free(all.primes);
-    batch_free(&batch);
+    free(rows);
     rig_close(rig);
 }
 
 Test(batches, one_that_is_too_dear_is_refused_before_any_counting) {
-    uint64_t inputs[1000];
+    uint128_t inputs[1000];
     for (size_t i = 0; i < COUNT_OF(inputs); i++) {
         inputs[i] = (i + 1) * 10000000000000;
     }
     struct rig *rig = rig_open_with((struct engine_config){.timeout_seconds = 2});
-    const struct batch batch = batch_of(QUERY(QUERY_PI), inputs, COUNT_OF(inputs));
-    cr_assert_eq(ask_batch(rig, &batch).status, PROBLEM_TOO_EXPENSIVE);
+    struct rows *rows = ask_batch(rig, QUERY(QUERY_PI), inputs, COUNT_OF(inputs));
+    cr_assert_eq(rows->whole.status, PROBLEM_TOO_EXPENSIVE);
     cr_assert_eq(fake_backend_counts(rig->backend).formulas, 0);
-    batch_free(&batch);
+    free(rows);
     rig_close(rig);
 }

@@ -10,20 +10,24 @@
 
 #define HIGH .lo = 10000000000, .hi = 10001000000
 
-static uint64_t rows[3000];
+#define TWO_TO(bits) ((uint128_t)1 << (bits))
+#define WIDE .lo = TWO_TO(100), .hi = TWO_TO(100) + 1000000
 
-// A query whose n is 0 where it needs one stands for a batch of `rows`.
+// A query whose n is 0 where it needs one stands for a batch, and with wide=1, for one past 2^64.
 static struct outcome ask_either(struct rig *rig, const struct query query) {
     if (PRIMED_QUERIES[query.kind].takes_range || query.n != 0) {
         return ask(rig, query);
     }
-    for (size_t i = 0; i < COUNT_OF(rows); i++) {
-        rows[i] = 100000000 + i;
+    static uint128_t inputs[3000];
+    const bool is_wide = query.options[OPTION_WIDE];
+    for (size_t i = 0; i < COUNT_OF(inputs); i++) {
+        inputs[i] = (is_wide ? TWO_TO(64) : 100000000) + i;
     }
-    static uint8_t statuses[COUNT_OF(rows)];
-    static uint64_t values[COUNT_OF(rows)];
-    static struct factorization factors[COUNT_OF(rows)];
-    return ask_batch(rig, &(struct batch){query, COUNT_OF(rows), rows, statuses, values, factors});
+    rig->item_numbers = 0;
+    struct rows *rows = ask_batch(rig, query, inputs, is_wide ? 600 : COUNT_OF(inputs));
+    const struct outcome whole = rows->whole;
+    free(rows);
+    return whole;
 }
 
 static const struct {
@@ -42,6 +46,9 @@ static const struct {
     {"formula_step", {QUERY_NTH, .n = 1000000000}},
     {"formula_step", {.kind = QUERY_NTH}},
     {"open_numbers", {.kind = QUERY_FACTOR}},
+    {"numbers_step", {QUERY_FACTOR, .n = TWO_TO(67) - 1}},
+    {"scan_step", {QUERY_PRIMES, WIDE}},
+    {"numbers_step", {QUERY_NEXT, .options[OPTION_WIDE] = 1}},
     {"numbers_step", {.kind = QUERY_IS_PRIME}},
     {"numbers_step", {QUERY_RANDOM, .hi = UINT64_MAX, .options[OPTION_COUNT] = 1000}},
 };
@@ -95,6 +102,21 @@ Test(faults, a_wrong_result_fails_its_check_and_leaves_no_trace) {
         {"formula_step:flip", "two counts", {QUERY_PI, 100000000, BY(FORMULA), VERIFY}},
         {"formula_step:flip", "two counts", {QUERY_PI, 1000000000000, VERIFY}},
         {"formula_step:flip:skip=1", "two counts", {QUERY_NTH, 10000000000, VERIFY}},
+        {"scan_step:flip:bit=12", "cannot hold", {QUERY_COUNT, WIDE}},
+        {"scan_step:flip", "two counts", {QUERY_COUNT, WIDE, VERIFY}},
+        {"scan_step:flip", "does not fit its count", {QUERY_SUM, WIDE}},
+        {"scan_step:flip", "does not belong", {QUERY_PRIMES, WIDE}},
+        {"scan_step:flip:item=4096", "no gap of 8192", {QUERY_GAPS, WIDE}},
+        {"numbers_step:flip:bit=1",
+         "not primes that multiply back",
+         {QUERY_FACTOR, .n = TWO_TO(67) - 1}},
+        {"numbers_step:flip:item=10:bit=4",
+         "row 11 of a batch",
+         {QUERY_FACTOR, .options[OPTION_WIDE] = 1}},
+        {"numbers_step:flip", "row 1 of a batch", {QUERY_IS_PRIME, .options[OPTION_WIDE] = 1}},
+        {"numbers_step:flip:bit=9",
+         "draw 0",
+         {QUERY_RANDOM, .hi = TWO_TO(127), .options[OPTION_COUNT] = 100}},
         {"numbers_step:flip", "row 1 of a batch", {.kind = QUERY_IS_PRIME}},
         {"numbers_step:flip:item=9:bit=1", "row 10 of a batch", {.kind = QUERY_IS_PRIME}},
         {"numbers_step:flip:item=9:bit=12", "row 10 of a batch", {.kind = QUERY_NEXT}},
