@@ -7,14 +7,22 @@
 
 extern const struct solver_type big_rows_solver, independent_rows_solver, ordered_rows_solver;
 
+// Whether the back end answers such rows side by side.
+static bool has_kernel(const struct query *query) {
+    const enum query_kind kind = query->kind;
+    return !query_has(query, OPTION_MOD) && (kind == QUERY_IS_PRIME || kind == QUERY_NEXT ||
+                                             kind == QUERY_PREVIOUS || kind == QUERY_FACTOR);
+}
+
 enum batch_size batch_size_of(const struct query *query, const uint128_t n, const struct big *big) {
     const bool has_class = query_has(query, OPTION_MOD);
     const bool upward = query->kind == QUERY_NEXT;
     if (n <= UINT64_MAX && !(upward && (has_class || n >= LARGEST_PRIME) && query_is_wide(query))) {
         return BATCH_NARROW;
     }
-    return big->count != 0 || has_class || (upward && n >= LARGEST_WIDE_PRIME) ? BATCH_BIG
-                                                                               : BATCH_WIDE;
+    return big->count != 0 || !has_kernel(query) || (upward && n >= LARGEST_WIDE_PRIME)
+               ? BATCH_BIG
+               : BATCH_WIDE;
 }
 
 bool batch_append(struct batch *batch, const uint128_t n, const struct big *big,
@@ -72,16 +80,15 @@ uint64_t *batch_load_big(uint64_t *row, struct query *query, size_t *limbs) {
 bool batch_open_solver(struct solver *solver, struct engine *engine, struct batch *batch) {
     const struct query *query = batch->query;
     const bool is_wide = batch->size == BATCH_WIDE;
-    const bool is_ordered =
-        query->kind == QUERY_NTH || query->kind == QUERY_PI || query_has(query, OPTION_MOD);
+
     const size_t result_bytes = batch->size == BATCH_BIG      ? 0
                                 : query->kind != QUERY_FACTOR ? sizeof(uint64_t) << is_wide
                                 : is_wide                     ? sizeof(struct wide_factorization)
                                                               : sizeof(struct factorization);
     solver_open(solver, engine, query);
     solver->type = batch->size == BATCH_BIG ? &big_rows_solver
-                   : is_ordered             ? &ordered_rows_solver
-                                            : &independent_rows_solver;
+                   : has_kernel(query)      ? &independent_rows_solver
+                                            : &ordered_rows_solver;
     solver->batch = batch;
     return (batch->results = batch_allocate(batch->memory, batch->count, result_bytes,
                                             &solver->problem)) != NULL &&

@@ -1,4 +1,4 @@
-// Batches of numbers that no kernel takes: each row gets a solver of its own, in turn.
+// Batches of numbers too large for any other solver: each row gets a solver of its own, in turn.
 #include "daemon/query/batch/batch.h"
 #include "daemon/query/solvers/dispatch.h"
 #include "kernels/math/monotonic.h"

@@ -83,8 +83,8 @@ static enum step sort(struct row_order *order) {
 }
 
 static bool may_share_work(const struct query *query) {
-    return !query_has(query, OPTION_MOD) && query->options[OPTION_METHOD] == METHOD_CHEAPEST &&
-           !query->options[OPTION_VERIFY];
+    return (query->kind == QUERY_PI || query->kind == QUERY_NTH) &&
+           query->options[OPTION_METHOD] == METHOD_CHEAPEST && !query->options[OPTION_VERIFY];
 }
 
 static uint64_t position_of(const struct batch *batch, const uint64_t key) {

@@ -1,4 +1,4 @@
-// Batches of nth and pi, and any batch with options. Rows are answered in the order of their
+// Batches that no kernel answers, such as nth and pi. Rows are answered in the order of their
 // answers, run by run, so a table of consecutive terms counts once and sieves once.
 #include <math.h>
 
