@@ -11,8 +11,8 @@ struct query {
     enum query_kind kind;
     unsigned __int128 n;      // the argument of a query that takes one
     unsigned __int128 lo, hi; // those of a query that takes a range
-    uint32_t given;           // a bit for each option_kind
     unsigned __int128 options[OPTION_KINDS];
+    uint32_t given; // a bit for each option_kind
     // An end of 2^128 is held as 2^128 - 1. Neither is prime, so only its spelling differs.
     bool lo_is_top, hi_is_top;
     struct big big_n; // last, so that a copy can leave out the limbs that are not in use

@@ -83,6 +83,7 @@ enum method { METHOD_CHEAPEST, METHOD_SIEVE, METHOD_FORMULA };
 
 enum { MAX_TUPLET = 6, MAX_DRAWS = 1000000 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the order is that of the rows' text
 struct option_row {
     const char *name;
     enum option_type type;

@@ -53,8 +53,9 @@ struct kept_response {
 };
 
 struct loop {
-    _Alignas(64) struct server *server;
+    struct server *server;
     pthread_t thread;
+    time_t now; // as of the last tick
     uv_loop_t events;
     uv_poll_t sockets_ready;
     uv_idle_t more_to_do;
@@ -80,7 +81,6 @@ struct loop {
     _Atomic double ticked_at;
     struct counters counters;
     struct kept_response kept[KEPT_RESPONSES];
-    time_t now; // as of the last tick
     char date[HTTP_DATE_SIZE];
 };
 

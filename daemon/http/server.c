@@ -151,13 +151,12 @@ static void announce(struct server *server, const enum server_state state) {
 struct server *server_open(const struct server_config *config) {
     json_object_seed(0); // not thread-safe if left to first use
     struct server *server = calloc(1, sizeof *server);
-    const size_t loop_bytes = config->threads * sizeof(struct loop);
-    if (server == NULL ||
-        (server->loops = aligned_alloc(_Alignof(struct loop), loop_bytes)) == NULL) {
+
+    if (server == NULL || (server->loops = calloc(config->threads, sizeof(struct loop))) == NULL) {
         free(server);
         return NULL;
     }
-    memset(server->loops, 0, loop_bytes);
+
     server->config = *config;
     server->opened_at = monotonic_seconds();
 

@@ -60,12 +60,8 @@ static bool row_makes_sense(const struct batch *batch, const size_t row, const u
     const bool is_wide = batch->size == BATCH_WIDE;
     const bool repeat = row % REPEATED_ROW_STRIDE == 0;
     if (kind == QUERY_FACTOR && is_wide) {
-        uint128_t factors[MAX_WIDE_FACTORS];
-        const bool holds = wide_factorization_holds(n, &batch->wide_factors[row]);
-        *prime = holds
-                     ? factors[wide_factorization_expand(n, &batch->wide_factors[row], factors) - 1]
-                     : 0;
-        return holds;
+        *prime = wide_factorization_top(n, &batch->wide_factors[row]);
+        return *prime != 0;
     }
     if (kind == QUERY_FACTOR) {
         // Primes that divide n are as many as the host finds only if none is missing or merged.

@@ -28,12 +28,13 @@ static enum step step(struct solver *solver) {
     if (factored != STEP_DONE) {
         return factored;
     }
-    if (!wide_factorization_holds(state->n, &state->found)) {
+    const uint128_t top = wide_factorization_top(state->n, &state->found);
+    if (top == 0) {
         return solver_fail_check(solver, "the factors of %s are not primes that multiply back",
                                  decimal_text(state->n).text);
     }
     answer->count = wide_factorization_expand(state->n, &state->found, answer->factors);
-    solver_note_prime(solver, answer->factors[answer->count - 1]);
+    solver_note_prime(solver, top);
     return STEP_DONE;
 }
 

@@ -66,19 +66,19 @@ bool factorization_fits(uint64_t n, const struct factorization *found) {
     return n <= 1 || n > UINT32_MAX;
 }
 
-bool wide_factorization_holds(uint128_t n, const struct wide_factorization *found) {
+uint128_t wide_factorization_top(uint128_t n, const struct wide_factorization *found) {
     uint64_t last = 1;
     for (uint64_t i = 0; i < found->count; i++) {
         if (i == MAX_WIDE_DISTINCT_FACTORS || found->primes[i] <= last ||
             n % found->primes[i] != 0 || !is_prime(found->primes[i])) {
-            return false;
+            return 0;
         }
         last = found->primes[i];
         do {
             n /= last;
         } while (n % last == 0 && n != 0);
     }
-    return n <= 1 || (n > UINT64_MAX && wide_is_prime(n));
+    return n == 1 ? last : n > UINT64_MAX && wide_is_prime(n) ? n : 0;
 }
 
 _Static_assert((int)MAX_WIDE_FACTORS <= (int)MAX_ANSWER_FACTORS,

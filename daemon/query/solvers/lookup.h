@@ -20,7 +20,7 @@ enum step answer_with_prime(struct solver *solver, uint64_t prime);
 // expansion multiplies back to n. It does not test them for primality.
 bool factorization_fits(uint64_t n, const struct factorization *found);
 
-// The same past 2^64, and whether every factor passes the primality test.
-bool wide_factorization_holds(uint128_t n, const struct wide_factorization *found);
+// The greatest factor of a wide n, or 0 unless they multiply back and all pass the primality test.
+uint128_t wide_factorization_top(uint128_t n, const struct wide_factorization *found);
 
 void answer_with_factors(struct answer *answer, uint64_t n, const struct factorization *found);
