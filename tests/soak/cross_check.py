@@ -13,17 +13,17 @@ import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
-from soak.questions import Scale, site_questions
+from soak.questions import Question, Scale, site_questions
 from support.daemon import PATIENCE, Daemon
 
 SCALES = {
-    "quick": Scale(10**8, 4 * 10**5, 10**7, 10**11, 10**8, published=False),
-    "cpu": Scale(10**9, 2 * 10**6, 10**8, 10**13, 10**9, published=False),
-    "gpu": Scale(10**12, 2 * 10**6, 10**9, 10**15, 10**11, published=True),
+    "quick": Scale(10**8, 4 * 10**5, 10**7, 10**11, 10**8, 2**65, published=False),
+    "cpu": Scale(10**9, 2 * 10**6, 10**8, 10**13, 10**9, 2**68, published=False),
+    "gpu": Scale(10**12, 2 * 10**6, 10**9, 10**15, 10**11, 10**24, published=True),
 }
 
 
@@ -41,9 +41,8 @@ class Tally:
         self.failed += other.failed
 
 
-def check_site(port: int, seed: int, scale: Scale, site: tuple[int, int]) -> Tally:
+def check(port: int, questions: Iterable[Question], place: str) -> Tally:
     tally = Tally()
-    questions = site_questions(seed, *site, scale)
     with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, PATIENCE)) as connection:
         for question in questions:
             connection.request("POST" if question.body else "GET", question.path, question.body)
@@ -53,14 +52,18 @@ def check_site(port: int, seed: int, scale: Scale, site: tuple[int, int]) -> Tal
             try:
                 body = response.read()
             except http.client.IncompleteRead:
-                tally.failed.append(f"site {site[0]}: {question.path}: cut short")
+                tally.failed.append(f"{place}: {question.path}: cut short")
                 connection.close()
                 continue
-            if not question.accepts(json.loads(body)):
+            if not question.accepts(json.loads(body), response.getheader("Primed-Proven")):
                 answered = response.status in (200, 404)
-                report = f"site {site[0]}: {question.path}: {body[:300].decode().strip()}"
+                report = f"{place}: {question.path}: {body[:300].decode().strip()}"
                 (tally.wrong if answered else tally.failed).append(report)
     return tally
+
+
+def check_site(port: int, seed: int, scale: Scale, site: tuple[int, int]) -> Tally:
+    return check(port, site_questions(seed, *site, scale), f"site {site[0]}")
 
 
 def cross_check(

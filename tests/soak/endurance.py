@@ -32,11 +32,17 @@ def choose_request(rng: random.Random) -> tuple[bytes, bool]:
     """A request, and whether it takes so long that it is always abandoned."""
     n, low = rng.getrandbits(rng.randint(2, 63)) + 3, rng.getrandbits(rng.randint(2, 36)) + 1
     span = f"{low}/{low + rng.getrandbits(rng.randint(1, 23))}"
+    wide, huge = (2**64 + rng.getrandbits(rng.randint(2, most)) for most in (127, 1500))
+    wide_span = f"{wide}/{wide + rng.getrandbits(rng.randint(1, 17))}"
     endless = [
         f"/pi/{10**15 + low * 10**4}?method=formula",
         f"/sum/{low}/{low + 10**11}",
         f"/primes/{low}/{low + 10**10}?format={rng.choice(('text', 'json', 'binary'))}",
         "/count/1e12/1.1e12?tuplet=2",
+        f"/count/{wide}/{wide + 10**9}",
+        f"/primes/{wide}/{wide + 10**9}?format={rng.choice(('json', 'binary128'))}",
+        f"/count/{2**64 + low}/{2**64 + 2 * low}?method=sieve&verify=1",
+        f"/next/2^8191+{low}",
     ]
     quick = [
         *(f"/{route}/{n}" for route in ("isprime", "next", "prev", "factor")),
@@ -46,6 +52,10 @@ def choose_request(rng: random.Random) -> tuple[bytes, bool]:
         f"/primes/{n}/2^64-1?limit=20",
         f"/random/0/{n}?count={rng.randint(1, 2000)}",
         f"/pi/{low % 10**8}?verify=1",  # it sieves, which is slow under a sanitizer
+        *(f"/{route}/{wide}" for route in ("isprime", "next", "prev", "factor")),
+        *(f"/{route}/{wide_span}" for route in ("count", "sum", "gaps", "primes", "random")),
+        *(f"/isprime/{huge}", f"/next/{huge % 2**400}", f"/factor/{huge}"),
+        *(f"/isprime/{low % 2000}!+1%2F{low % 3}", f"/isprime/{low}%23"),
         *("/status", "/metrics", "/nth/0", "/isprime/x", "/nowhere"),
     ]
     choice = rng.random()
@@ -53,6 +63,7 @@ def choose_request(rng: random.Random) -> tuple[bytes, bool]:
     if choice > 0.9:
         line = f"POST /{rng.choice(('isprime', 'next', 'factor', 'pi', 'nth'))}"
         body = "\n".join(str(low + row) for row in range(rng.getrandbits(rng.randint(1, 14)) + 1))
+        body += "".join(f"\n{other}" for other in (wide, huge % 2**400) if rng.random() < 0.3)
     events = "Accept: text/event-stream\r\n" * (rng.random() < 0.15)
     head = f"{line} HTTP/1.1\r\nHost: soak\r\nConnection: close\r\n{events}"
     return f"{head}Content-Length: {len(body)}\r\n\r\n{body}".encode(), choice < 0.1

@@ -3,7 +3,12 @@
 import subprocess
 from collections.abc import Sequence
 
+from support import pari
+
 LAST = 2**64 - 1
+LAST_END = 2**128  # of a range
+# The least composite that passes Miller-Rabin on 13 bases. From here up, primes are probable.
+FIRST_UNPROVED = 3317044064679887385961981
 
 # OEIS A006880 and A007053: beyond what primecount can do in a short run.
 PUBLISHED_PI = {
@@ -22,6 +27,8 @@ def run(*command: object, text: str = "") -> str:
 
 
 def list_primes(lo: int, hi: int) -> list[int]:
+    if hi > LAST:
+        return pari.list_primes(lo, hi)
     return [int(word) for word in run("primesieve", lo, hi, "--print").split()]
 
 
@@ -35,13 +42,15 @@ def pi(x: int) -> int:
 
 
 def factor_all(numbers: Sequence[int]) -> list[list[str]]:
+    if max(numbers) > LAST:
+        return [list(map(str, factors)) for factors in pari.factor_all(numbers)]
     lines = run("factor", text="\n".join(map(str, numbers))).splitlines()
     found = {int(line.split(":")[0]): line.split()[1:] for line in lines}
     return [found[n] for n in numbers]
 
 
 def is_prime(n: int) -> bool:
-    """Miller-Rabin on the first twelve primes, which is exact far past 2^64."""
+    """Miller-Rabin on the first twelve primes, exact to 3e23 and not fooled by chance above."""
     bases = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37)
     if n < 2 or any(n % base == 0 for base in bases):
         return n in bases

@@ -1,18 +1,19 @@
 """Random questions about one site, with their right answers.
 
 A site is a window of the number line. One run of primesieve lists its primes and one of primecount
-ranks them, and hundreds of questions share that cost.
+ranks them, and hundreds of questions share that cost. Past 2^64, PARI/GP lists them.
 """
 
 import random
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice, pairwise
 from typing import Any
 
 from soak import peers
-from soak.peers import LAST
+from soak.peers import FIRST_UNPROVED, LAST, LAST_END
+from support import pari
 
 PATTERNS: dict[int, list[tuple[int, ...]]] = {
     2: [(0, 2)],
@@ -21,6 +22,8 @@ PATTERNS: dict[int, list[tuple[int, ...]]] = {
     5: [(0, 2, 6, 8, 12), (0, 4, 6, 10, 12)],
     6: [(0, 4, 6, 10, 12, 16)],
 }
+
+WIDE_SEAMS = [2**64, 10**24, FIRST_UNPROVED, 2**96, 2**127, LAST_END]
 
 Fields = dict[str, Any]
 
@@ -34,6 +37,7 @@ class Scale:
     wide: int  # the widest count
     ranked_top: int  # pi and nth are asked up to here, and around published values if `published`
     afresh_top: int  # method=sieve for pi and nth
+    sieved_top: int  # method=sieve and verify=1 for ranges past 2^64
     published: bool
 
 
@@ -44,22 +48,46 @@ class Question:
     expected: Fields | Callable[[Fields], bool]  # fields of the reply; None where one is absent
     body: str | None = None
 
-    def accepts(self, reply: Fields) -> bool:
-        if callable(self.expected):
-            return self.expected(reply)
-        return all(reply.get(name) == value for name, value in self.expected.items())
+    def accepts(self, reply: Fields, proven_header: str | None) -> bool:
+        probable = any("proven" in part for part in reply.get("results", [reply]))
+        if proven_header != ("false" if probable else None):
+            return False
+        return self.expected(reply) if callable(self.expected) else has(reply, self.expected)
+
+
+def has(reply: Fields, fields: Fields) -> bool:
+    return all(reply.get(name) == value for name, value in fields.items())
+
+
+def proof(primes: Iterable[int]) -> Fields:
+    """The label of an answer that rests on these primes."""
+    return {"proven": False if any(p >= FIRST_UNPROVED for p in primes) else None}
+
+
+def range_proof(hi: int, primes: Iterable[int]) -> Fields:
+    """A stream is labelled before its primes are known, so a range may err towards doubt."""
+    label = proof(primes)
+    return {} if hi >= FIRST_UNPROVED and label["proven"] is None else label
+
+
+def factorization(factors: list[str]) -> Fields:
+    return {"factors": factors} | proof(map(int, factors))
 
 
 def prime_or_none(prime: int | None) -> Fields:
-    return {"code": "no_such_prime"} if prime is None else {"prime": str(prime)}
+    return {"code": "no_such_prime"} if prime is None else {"prime": str(prime)} | proof([prime])
 
 
 class Site:
-    def __init__(self, rng: random.Random, bits: int, scale: Scale) -> None:
+    """WideSite has what differs past 2^64."""
+
+    def __init__(self, rng: random.Random, centre: int, scale: Scale) -> None:
         self.rng, self.scale = rng, scale
-        centre = self.choose_centre(bits)
         reach = rng.randint(scale.window // 8, scale.window // 2)
-        self.lo, self.hi = max(centre - reach, 0), min(centre + reach, LAST)
+        if centre > LAST:
+            reach //= 4  # PARI tests each prime
+        self.lo = max(centre - reach, 0)
+        self.hi = min(centre + reach, LAST_END if centre > LAST else LAST)
         self.primes = peers.list_primes(self.lo, self.hi)
         self.primes_before: int | None = None
         if scale.published and centre in peers.PUBLISHED_PI:
@@ -67,13 +95,6 @@ class Site:
         elif centre <= scale.ranked_top:
             self.primes_before = peers.pi(max(self.lo - 1, 0))
         self.centre, self.reach = centre, reach
-
-    def choose_centre(self, bits: int) -> int:
-        """Mostly any number of that many bits, and sometimes a seam."""
-        seams = [2**bits - 1, self.scale.limit, *peers.PUBLISHED_PI]
-        if self.rng.random() < 0.25:
-            return self.rng.choice([seam for seam in seams if seam.bit_length() == bits])
-        return self.rng.randrange(2 ** (bits - 1), 2**bits)
 
     def magnitude(self, most: int) -> int:
         """From 1 to `most`, with every bit length about as likely."""
@@ -100,7 +121,8 @@ class Site:
         n = self.number()
         through = bisect_right(self.primes, n)
         if route == "isprime":
-            return n, {"is_prime": self.prime_at(through - 1) == n}
+            is_prime = self.prime_at(through - 1) == n
+            return n, {"is_prime": is_prime} | proof([n] * is_prime)
         if route == "next":
             return n, prime_or_none(self.prime_at(through))
         if route == "prev":
@@ -178,6 +200,7 @@ class Site:
                 if rest:
                     fields["next"] = str(rest[0][0] if "tuplet" in option else rest[0])
             fields["primes"] = [list(map(str, i)) if "tuplet" in option else str(i) for i in items]
+        fields |= range_proof(hi, (item[-1] if "tuplet" in option else item for item in items))
         return Question(kind, f"/{route}/{lo}/{hi}?{option.lstrip('&')}".rstrip("?"), fields)
 
     def ask_gaps(self) -> Question:
@@ -186,7 +209,8 @@ class Site:
         for prime, following in pairwise(primes):
             if not records or following - prime > records[-1]["gap"]:
                 records.append({"prime": str(prime), "gap": following - prime})
-        return Question("gaps", f"/gaps/{lo}/{hi}", {"gaps": records})
+        ends = (int(record["prime"]) + record["gap"] for record in records)
+        return Question("gaps", f"/gaps/{lo}/{hi}", {"gaps": records} | range_proof(hi, ends))
 
     def ask_random(self) -> Question:
         lo, hi, primes = self.span()
@@ -199,8 +223,10 @@ class Site:
             if not primes and (lo != 0 or hi < 2):
                 return reply.get("code") == "no_such_prime"
             known = set(primes)
-            return len(draws) == count and all(
-                p in known or (lo <= p <= hi and peers.is_prime(p)) for p in draws
+            return (
+                len(draws) == count
+                and all(lo <= p <= hi and (p in known or peers.is_prime(p)) for p in draws)
+                and has(reply, range_proof(hi, draws))
             )
 
         path = f"/random/{lo}/{hi}?count={count}&seed={self.rng.getrandbits(64)}"
@@ -220,15 +246,14 @@ class Site:
         if route == "factor":
             inputs = self.factor_inputs(count // 10 + 1)
             found = peers.factor_all(inputs)
-            rows = [(n, {"factors": factors}) for n, factors in zip(inputs, found, strict=True)]
+            rows = [(n, factorization(factors)) for n, factors in zip(inputs, found, strict=True)]
         else:
             rows = [self.single(route) for _ in range(count)]
 
         def accepts(reply: Fields) -> bool:
             results = [result.get("error", result) for result in reply.get("results", [])]
             return len(results) == len(rows) and all(
-                fields.items() <= result.items()
-                for (_, fields), result in zip(rows, results, strict=True)
+                has(result, fields) for (_, fields), result in zip(rows, results, strict=True)
             )
 
         return Question(f"POST {route}", f"/{route}", accepts, "\n".join(str(n) for n, _ in rows))
@@ -261,12 +286,64 @@ class Site:
         while True:
             inputs = self.factor_inputs(25)
             for n, factors in zip(inputs, peers.factor_all(inputs), strict=True):
-                yield Question("factor", f"/factor/{n}", {"factors": factors})
+                yield Question("factor", f"/factor/{n}", factorization(factors))
                 for _, make in self.rng.choices(makers, [weight for weight, _ in makers], k=9):
                     yield make()
 
 
+class WideSite(Site):
+    """One that reaches past 2^64, where there is no pi or nth to ask for."""
+
+    def ask_ranked(self) -> Question:
+        return self.ask_range(self.rng.choice(("count", "primes", "sum")))
+
+    def ask_nth_from(self) -> Question:
+        return self.ask_gaps()
+
+    def ask_class_step(self) -> Question:
+        n, modulus = self.number(), self.magnitude(LAST_END - 1)
+        residue = self.rng.choice((1, -1)) % modulus
+        route, direction = self.rng.choice((("next", 1), ("prev", -1)))
+        prime = pari.step_in_class(n, direction, modulus, residue)
+        path = f"/{route}/{n}?mod={modulus}&rem={residue}"
+        return Question(f"{route}?mod", path, prime_or_none(prime))
+
+    def factor_inputs(self, count: int) -> list[int]:
+        """Few, since each takes PARI milliseconds."""
+        return [self.number() for _ in range(count // 5 + 1)]
+
+    def ask_wide_count(self) -> Question:
+        """Sets a complete sieve against PARI, or on a range too long for that, against tests."""
+        if self.hi > self.scale.sieved_top:
+            return self.ask_range("count")
+        hi = min(self.lo + self.magnitude(self.scale.wide // 10), self.scale.sieved_top)
+        if hi > self.hi:
+            return Question(
+                "count?verify=1", f"/count/{self.lo}/{hi}?method=sieve&verify=1", {"verified": True}
+            )
+        fields = {"count": str(len(self.primes))}
+        return Question("count?method=sieve", f"/count/{self.lo}/{self.hi}?method=sieve", fields)
+
+    def questions(self) -> Iterator[Question]:
+        for question in super().questions():
+            if self.lo <= LAST:
+                question.path += "&wide=1" if "?" in question.path else "?wide=1"
+            question.kind += ", past 2^64"
+            yield question
+
+
+def choose_centre(rng: random.Random, bits: int, scale: Scale) -> int:
+    """Mostly any number of that many bits, and sometimes a seam."""
+    seams = [2**bits - 1, scale.limit, *peers.PUBLISHED_PI]
+    if rng.random() >= 0.25:
+        return rng.randrange(2 ** (bits - 1), 2**bits)
+    return rng.choice(WIDE_SEAMS if bits > 64 else [s for s in seams if s.bit_length() == bits])
+
+
 def site_questions(seed: int, index: int, count: int, scale: Scale) -> list[Question]:
-    """Successive sites take each bit length from 12 to 64 in turn, in a scattered order."""
-    site = Site(random.Random(f"{seed}/{index}"), 64 - index * 23 % 53, scale)
+    """Sites take each length from 12 to 64 bits in a scattered order; every third, 65 to 128."""
+    rng = random.Random(f"{seed}/{index}")
+    wide = index % 3 == 2
+    bits = 65 + index // 3 * 23 % 64 if wide else 64 - index * 23 % 53
+    site = (WideSite if wide else Site)(rng, choose_centre(rng, bits, scale), scale)
     return list(islice(site.questions(), count))

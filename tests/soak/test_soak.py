@@ -10,6 +10,7 @@ def test_random_queries_agree_with_the_peers():
         tally = cross_check(daemon, SCALES["quick"], 1200, 1, 5 * PATIENCE, per_site=100)
     assert (tally.kinds.total(), tally.wrong, tally.failed) == (1200, [], [])
     assert {"cache", "resident", "test", "sieve", "formula"} <= set(tally.sources)
+    assert sum(count for kind, count in tally.kinds.items() if "past 2^64" in kind) == 400
 
 
 def test_the_cross_check_notices_a_count_that_is_off_by_one():
