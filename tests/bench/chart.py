@@ -5,8 +5,8 @@ from html import escape
 
 from bench.results import Record, quantity
 
-RIVALS = ("primesieve", "primecount", "factor", "nginx")
-LABELS, PLOT, MARGIN, TOP, ROW = 340, 380, 260, 58, 26
+RIVALS = ("primesieve", "primecount", "factor", "PARI", "nginx")
+LABELS, PLOT, MARGIN, TOP, ROW = 360, 380, 320, 58, 26
 
 STYLE = """
 text { font: 13px system-ui, sans-serif; fill: #1c2430 }

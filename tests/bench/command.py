@@ -11,7 +11,15 @@ from collections.abc import Iterator
 from fnmatch import fnmatch
 from pathlib import Path
 
-from bench import rows_formula, rows_http, rows_numbers, rows_reductions, rows_resources, rows_sieve
+from bench import (
+    rows_formula,
+    rows_http,
+    rows_numbers,
+    rows_reductions,
+    rows_resources,
+    rows_sieve,
+    rows_wide,
+)
 from bench.programs import BenchError, processor_name, versions
 from bench.results import Record, Result, cells, markdown
 from bench.session import Row, Session
@@ -23,6 +31,7 @@ ROWS = [
     *rows_sieve.GPU_ROWS,
     *rows_formula.GPU_ROWS,
     *rows_numbers.ROWS,
+    *rows_wide.ROWS,
     rows_resources.FLAT_ROW,
     *rows_http.DEFAULT_DAEMON_ROWS,
     rows_reductions.RESIDENT_ROW,
@@ -32,7 +41,7 @@ ROWS = [
     *rows_sieve.CPU_ROWS,
     *rows_formula.CPU_ROWS,
 ]
-PEERS = ["primesieve", "primecount", "factor", "nginx", "wrk", "curl"]
+PEERS = ["primesieve", "primecount", "factor", "gp", "nginx", "wrk", "curl"]
 
 
 def matches(row: Row, patterns: list[str]) -> bool:

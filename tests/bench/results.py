@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+TOLERANCE = 0.05  # between two runs
+
 
 @dataclass
 class Result:
@@ -14,8 +16,8 @@ class Result:
     unit: str = "s"  # a unit that ends in "/s" is a rate, where more is better
     peer: str = ""
     theirs: float | None = None
-    # Targets, the easier first. They bound the speed-up where there is a peer, else `ours`.
-    at_least: Sequence[float] = ()
+    # Targets, the easier first. They bound `ours`, except as noted.
+    at_least: Sequence[float] = ()  # the speed-up, where there is a peer
     at_most: Sequence[float] = ()
     checked: str = ""  # what the answer was compared with
     note: str = ""
@@ -79,9 +81,10 @@ def quantity(value: float | None, unit: str) -> str:
 
 
 def verdicts(result: Result) -> str:
-    score, unit = (result.speedup, "×") if result.peer else (result.ours, result.unit)
     parts = []
     for sign, bounds in (("≥", result.at_least), ("≤", result.at_most)):
+        relative = result.peer and sign == "≥"
+        score, unit = (result.speedup, "×") if relative else (result.ours, result.unit)
         for bound in bounds:
             parts.append(f"{sign} {quantity(bound, unit)}")
             if score is not None and not result.scaled_down:
@@ -97,20 +100,52 @@ def cells(result: Result) -> list[str]:
     return [" ".join(text.replace("|", "/").split()) for text in [*texts, result.checked]]
 
 
-def markdown(record: Record, with_notes: bool = False) -> str:
+def table(rows: Iterable[Sequence[str]]) -> list[str]:
+    return [f"| {' | '.join(row)} |" for row in rows]
+
+
+def markdown(record: Record, with_notes: bool = False, with_targets: bool = True) -> str:
+    head = [
+        ["work", "primed", "peer", "speed-up", "target", "answer checked by"],
+        ["---", "--:", "--:", "--:", "---", "---"],
+    ]
     lines = []
     for machine, description in record.machines.items():
         results = [result for result in record.results if result.machine == machine]
         if not results:
             continue
-        lines += [
-            f"{description}:",
-            "",
-            "| work | primed | peer | speed-up | target | answer checked by |",
-            "|---|--:|--:|--:|---|---|",
-            *(f"| {' | '.join(cells(result))} |" for result in results),
-            "",
-        ]
+        rows = [*head, *map(cells, results)]
+        if not with_targets:
+            rows = [row[:4] + row[5:] for row in rows]
+        lines += [f"{description}:", "", *table(rows), ""]
         if with_notes:
             lines += [*(f"- {each.work}: {each.note}" for each in results if each.note), ""]
     return "\n".join([*lines, f"Programs: {'; '.join(record.versions.values())}."])
+
+
+def change(old: Result | None, new: Result | None) -> list[str]:
+    """The ratio of the new figure to the old, and a word on it where one is due."""
+    if old is None or new is None:
+        return ["", "new" if new else "not run"]
+    if old.error or new.error:
+        return ["", "**failed**"]
+    if (old.machine, old.unit, old.scaled_down) != (new.machine, new.unit, new.scaled_down):
+        return ["", "not alike"]
+    if not old.ours or new.ours is None:
+        return ["", ""]
+    ratio = new.ours / old.ours
+    worse = (ratio < 1) == new.unit.endswith("/s")
+    word = "" if abs(ratio - 1) <= TOLERANCE else "**worse**" if worse else "better"
+    return [f"{ratio:.3f}", word]
+
+
+def comparison(before: Record, after: Record) -> str:
+    olds, news = ({result.name: result for result in run.results} for run in (before, after))
+    rows = [
+        ["work", "before", "after", "ratio", f"beyond {TOLERANCE:.0%}"],
+        ["---", "--:", "--:", "--:", "---"],
+    ]
+    for name, result in (olds | news).items():
+        pair = olds.get(name), news.get(name)
+        rows.append([cells(result)[0], *(cells(r)[1] if r else "" for r in pair), *change(*pair)])
+    return "\n".join(table(rows))
