@@ -81,7 +81,8 @@ enum backend_status cpu_open_numbers(struct backend *backend, const struct numbe
         return cpu_out_of_memory();
     }
     // About a millisecond of the hardest inputs.
-    const uint64_t piece = spec->is_wide || spec->goal == NUMBERS_FACTOR ? 16 : 256;
+    const uint64_t wide_piece = spec->goal == NUMBERS_IS_PRIME ? 128 : 8;
+    const uint64_t piece = spec->is_wide ? wide_piece : spec->goal == NUMBERS_FACTOR ? 16 : 256;
     *numbers = (struct numbers_task){{{cpu_task_step, close_numbers, 0}, cpu, step_numbers, 0},
                                      *spec,
                                      {0, spec->count, piece, answer_piece, &numbers->spec}};

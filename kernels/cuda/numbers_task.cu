@@ -198,8 +198,9 @@ __global__ void advance_states(const factor_batch<Factoring> batch, const factor
     }
 }
 
-// A curve to each thread, shared out evenly among the numbers that are left.
-__global__ void __launch_bounds__(PLAIN_BLOCK)
+// A curve to each thread, shared out evenly among the numbers that are left. The second stage keeps
+// its table in registers, and needs nearly all that a thread may have.
+__global__ void __launch_bounds__(PLAIN_BLOCK, 1)
     try_curves(wide_factoring *numbers, const factor_queue from) {
     const uint64_t share = (uint64_t)grid_thread() * *from.length;
     wide_factoring &number = numbers[from.indexes[share / grid_threads()]];

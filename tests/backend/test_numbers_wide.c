@@ -44,7 +44,7 @@ static void check_goal(struct backend *backend, const enum numbers_goal goal,
 // Each is followed by its two neighbours, so that a search meets it first.
 static uint128_t number_to_test(const uint32_t i, uint64_t *seed) {
     const uint32_t turn = i / 4;
-    const uint128_t edges[] = {0, (uint128_t)1 << 64, MAX_PROVED_NUMBER, (uint128_t)1 << 127};
+    const uint128_t edges[] = {0, (uint128_t)1 << 64, MAX_PROVED_NUMBER, (uint128_t)1 << 96};
     switch (i % 4) {
     case 0:
         return impostor(turn % IMPOSTOR_KINDS, turn / IMPOSTOR_KINDS % 100);

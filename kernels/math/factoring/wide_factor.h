@@ -81,10 +81,11 @@ MATH_INLINE void wide_factor_record(struct wide_factor_state *state, const uint6
 }
 
 // Finds the next target, starting from a divisor of `rest`. Curves do poorly on perfect powers, so
-// those are taken apart here. Primes from 256 up number at most 15, and each takes at most 5 turns.
+// those are taken apart here. Primes from 256 up number at most 15, and each takes at most 15
+// turns, as a turn drops at least one of them.
 MATH_INLINE void wide_factor_settle(struct wide_factor_state *state, uint128_t divisor) {
     state->target.composite = 0;
-    for (uint32_t turn = 0; turn < 80 && divisor > 1; turn++) {
+    for (uint32_t turn = 0; turn < 15 * 15 && divisor > 1; turn++) {
         if (!wide_is_prime(divisor)) {
             const uint64_t root = wide_power_divisor(divisor);
             if (root == 1) {

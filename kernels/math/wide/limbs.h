@@ -77,23 +77,51 @@ MATH_INLINE void add_row(uint32_t *sum, const uint32_t low, const uint32_t high,
 #endif
 }
 
-// Adds a * by * 2^(32 * place). Both sums count their limbs from the same place.
-MATH_INLINE void add_rows(uint32_t sums[2][9], const uint32_t place, const uint128_t a,
-                          const uint32_t by, const uint32_t carry) {
-    add_row(sums[place % 2] + place, limb(a, 0), limb(a, 2), by, 0);
-    add_row(sums[1 - place % 2] + place + 1, limb(a, 1), limb(a, 3), by, carry);
+// The same without `high`, to three limbs.
+MATH_INLINE void add_short_row(uint32_t *sum, const uint32_t low, const uint32_t by,
+                               const uint32_t carry) {
+#ifdef __CUDA_ARCH__
+    asm("{ .reg .u32 unused;\n"
+        "add.cc.u32 unused, %5, 0xFFFFFFFF;\n"
+        "madc.lo.cc.u32 %0, %3, %4, %0;\n"
+        "madc.hi.cc.u32 %1, %3, %4, %1;\n"
+        "addc.u32 %2, %2, 0; }"
+        : "+r"(sum[0]), "+r"(sum[1]), "+r"(sum[2])
+        : "r"(low), "r"(by), "r"(carry));
+#else
+    const uint128_t total = join_limbs(sum) + (uint64_t)low * by + (carry != 0);
+    for (uint32_t i = 0; i < 3; i++) {
+        sum[i] = limb(total, i);
+    }
+#endif
 }
 
-// a * b / 2^128 mod n, for a * b < n * 2^128. `inverse` is that of n mod 2^32.
-MATH_INLINE uint128_t limbs_montgomery_multiply(const uint128_t a, const uint128_t b,
-                                                const uint128_t n, const uint32_t inverse) {
+// Adds a * by * 2^(32 * place). Both sums count their limbs from the same place.
+MATH_INLINE void add_rows(uint32_t sums[2][9], const uint32_t place, const uint128_t a,
+                          const uint32_t limbs, const uint32_t by, const uint32_t carry) {
+    uint32_t *next = sums[1 - place % 2] + place + 1;
+    add_row(sums[place % 2] + place, limb(a, 0), limb(a, 2), by, 0);
+    if (limbs == 3) {
+        add_short_row(next, limb(a, 1), by, carry);
+    } else {
+        add_row(next, limb(a, 1), limb(a, 3), by, carry);
+    }
+}
+
+// a * b / R mod n, where R = 2^(32 * limbs) is above all three, and a or b is below n. `limbs` is
+// the constant 3 or 4, and `inverse` is that of n mod 2^32.
+MATH_INLINE ALWAYS_INLINE uint128_t limbs_montgomery_multiply(const uint128_t a, const uint128_t b,
+                                                              const uint128_t n,
+                                                              const uint32_t inverse,
+                                                              const uint32_t limbs) {
     uint32_t sums[2][9] = {{0}};
     MATH_UNROLL
-    for (uint32_t place = 0; place < 4; place++) {
-        add_rows(sums, place, a, limb(b, place), 0);
+    for (uint32_t place = 0; place < limbs; place++) {
+        add_rows(sums, place, a, limbs, limb(b, place), 0);
         // The two limbs at this place come to 0 or 2^32, and the row leaves the stray one alone.
         const uint32_t stray = sums[1 - place % 2][place];
-        add_rows(sums, place, n, (sums[place % 2][place] + stray) * (0 - inverse), stray);
+        add_rows(sums, place, n, limbs, (sums[place % 2][place] + stray) * (0 - inverse), stray);
     }
-    return reduce_sum(join_limbs(sums[0] + 4), join_limbs(sums[1] + 4), sums[0][8], n);
+    return reduce_sum(join_limbs(sums[0] + limbs), join_limbs(sums[1] + limbs), sums[0][limbs + 4],
+                      n);
 }

@@ -9,10 +9,23 @@ struct wide_montgomery {
     uint128_t one;
 };
 
-MATH_INLINE struct wide_montgomery wide_montgomery_for(const uint128_t modulus) {
+// `limbs` is the constant 4, or 3 for a modulus below 2^96. With 3 a GPU holds a as a * 2^96, and
+// needs 18 products for 32. Every multiplication in the ring must then be told so.
+MATH_INLINE struct wide_montgomery wide_montgomery_in(const uint128_t modulus,
+                                                      const uint32_t limbs) {
+#ifdef __CUDA_ARCH__
+    const uint128_t radix = limbs == 3 ? (uint128_t)1 << 96 : 0;
+#else
+    (void)limbs;
+    const uint128_t radix = 0;
+#endif
     const struct wide_montgomery ring = {modulus, wide_odd_inverse(modulus),
-                                         (0 - modulus) % modulus};
+                                         (radix - modulus) % modulus};
     return ring;
+}
+
+MATH_INLINE struct wide_montgomery wide_montgomery_for(const uint128_t modulus) {
+    return wide_montgomery_in(modulus, 4);
 }
 
 MATH_INLINE uint128_t wide_add_mod(const uint128_t a, const uint128_t b, const uint128_t modulus) {
@@ -31,14 +44,21 @@ MATH_INLINE uint128_t wide_multiply_high(const uint128_t a, const uint128_t b) {
 }
 
 // One of the operands is below the modulus.
-MATH_INLINE uint128_t wide_montgomery_multiply(const struct wide_montgomery *ring,
-                                               const uint128_t a, const uint128_t b) {
+MATH_INLINE ALWAYS_INLINE uint128_t wide_multiply_in(const struct wide_montgomery *ring,
+                                                     const uint128_t a, const uint128_t b,
+                                                     const uint32_t limbs) {
 #ifdef __CUDA_ARCH__
-    return limbs_montgomery_multiply(a, b, ring->modulus, (uint32_t)ring->inverse);
+    return limbs_montgomery_multiply(a, b, ring->modulus, (uint32_t)ring->inverse, limbs);
 #else
+    (void)limbs;
     const uint128_t cancel = wide_multiply_high(a * b * ring->inverse, ring->modulus);
     return wide_subtract_mod(wide_multiply_high(a, b), cancel, ring->modulus);
 #endif
+}
+
+MATH_INLINE uint128_t wide_montgomery_multiply(const struct wide_montgomery *ring,
+                                               const uint128_t a, const uint128_t b) {
+    return wide_multiply_in(ring, a, b, 4);
 }
 
 MATH_INLINE uint128_t wide_montgomery_square(const struct wide_montgomery *ring,

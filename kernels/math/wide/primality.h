@@ -27,52 +27,61 @@ MATH_INLINE bool wide_has_tiny_factor(const uint128_t n) {
 }
 
 // The end of a strong test: `power` is the base raised to the odd part of n - 1.
-MATH_INLINE bool wide_squares_to_minus_one(const struct wide_montgomery *ring, uint128_t power) {
+MATH_INLINE ALWAYS_INLINE bool wide_squares_to_minus_one(const struct wide_montgomery *ring,
+                                                         uint128_t power, const uint32_t limbs) {
     const uint128_t minus_one = ring->modulus - ring->one;
     if (power == ring->one) {
         return true;
     }
     for (uint32_t left = wide_lowest_bit(ring->modulus - 1); left > 1 && power != minus_one;
          left--) {
-        power = wide_montgomery_square(ring, power);
+        power = wide_multiply_in(ring, power, power, limbs);
     }
     return power == minus_one;
 }
 
-// The strong test to base 2, for odd n >= 3.
-MATH_INLINE bool wide_passes_base_2(const uint128_t n) {
-    const struct wide_montgomery ring = wide_montgomery_for(n);
+MATH_INLINE ALWAYS_INLINE bool wide_passes_base_2_in(const uint128_t n, const uint32_t limbs) {
+    const struct wide_montgomery ring = wide_montgomery_in(n, limbs);
     const uint32_t top = wide_highest_bit(n);
     uint128_t bits = n << (127 - top);
     uint128_t power = wide_add_mod(ring.one, ring.one, n);
     for (uint32_t left = top - wide_lowest_bit(n - 1); left > 0; left--) {
         bits <<= 1;
-        power = wide_montgomery_square(&ring, power);
+        power = wide_multiply_in(&ring, power, power, limbs);
         power = wide_add_mod(power, bits >> 127 ? power : 0, n);
     }
-    return wide_squares_to_minus_one(&ring, power);
+    return wide_squares_to_minus_one(&ring, power, limbs);
 }
+
+// The strong test to base 2, for odd n >= 3.
+MATH_INLINE bool wide_passes_base_2(const uint128_t n) {
+    return n >> 96 == 0 ? wide_passes_base_2_in(n, 3) : wide_passes_base_2_in(n, 4);
+}
+
+enum { PROVING_LIMBS = 3 }; // MAX_PROVED_NUMBER has 82 bits
 
 // The strong test to a base in Montgomery form, two bits of the exponent at a time.
 MATH_INLINE bool wide_passes_base(const struct wide_montgomery *ring, const uint128_t base) {
+    const uint32_t limbs = PROVING_LIMBS;
     const uint128_t odd = (ring->modulus - 1) >> wide_lowest_bit(ring->modulus - 1);
-    const uint128_t square = wide_montgomery_square(ring, base);
-    const uint128_t cube = wide_montgomery_multiply(ring, square, base);
+    const uint128_t square = wide_multiply_in(ring, base, base, limbs);
+    const uint128_t cube = wide_multiply_in(ring, square, base, limbs);
     const uint32_t digits = wide_highest_bit(odd) / 2 + 1;
     uint128_t bits = odd << (128 - 2 * digits);
     uint128_t power = ring->one;
     for (uint32_t left = digits; left > 0; left--, bits <<= 2) {
         const uint32_t digit = (uint32_t)(bits >> 126);
         const uint128_t factor = digit & 2 ? (digit & 1 ? cube : square) : digit ? base : ring->one;
-        power = wide_montgomery_square(ring, wide_montgomery_square(ring, power));
-        power = wide_montgomery_multiply(ring, power, factor);
+        power = wide_multiply_in(ring, power, power, limbs);
+        power = wide_multiply_in(ring, power, power, limbs);
+        power = wide_multiply_in(ring, power, factor, limbs);
     }
-    return wide_squares_to_minus_one(ring, power);
+    return wide_squares_to_minus_one(ring, power, limbs);
 }
 
-// The strong tests to the odd primes up to LAST_PROVING_BASE, for a greater n.
+// The strong tests to the odd primes up to LAST_PROVING_BASE, for a greater n below 2^96.
 MATH_INLINE bool wide_passes_odd_bases(const uint128_t n) {
-    const struct wide_montgomery ring = wide_montgomery_for(n);
+    const struct wide_montgomery ring = wide_montgomery_in(n, PROVING_LIMBS);
     const uint128_t two = wide_add_mod(ring.one, ring.one, n);
     uint128_t base = ring.one;
     for (uint32_t plain = 3; plain <= LAST_PROVING_BASE; plain += 2) {

@@ -37,10 +37,16 @@ Test(wide_arithmetic, matches_gmp_in_the_host_s_form_and_the_gpu_s) {
         const struct wide_montgomery ring = wide_montgomery_for(n);
         const uint128_t product = wide_montgomery_multiply(&ring, a, unreduced);
         const uint128_t sum = by_gmp(a, 1, b, 0, n);
-        require(product < n && by_gmp(product, 1, 0, 128, n) == by_gmp(a, unreduced, 0, 0, n) &&
-                    limbs_montgomery_multiply(a, unreduced, n, (uint32_t)ring.inverse) == product &&
-                    limbs_montgomery_multiply(unreduced, a, n, (uint32_t)ring.inverse) == product,
-                "a product mod %s", wide_digits(n));
+        require(
+            product < n && by_gmp(product, 1, 0, 128, n) == by_gmp(a, unreduced, 0, 0, n) &&
+                limbs_montgomery_multiply(a, unreduced, n, (uint32_t)ring.inverse, 4) == product &&
+                limbs_montgomery_multiply(unreduced, a, n, (uint32_t)ring.inverse, 4) == product,
+            "a product mod %s", wide_digits(n));
+        if (n >> 96 == 0) {
+            const uint128_t shorter = limbs_montgomery_multiply(a, b, n, (uint32_t)ring.inverse, 3);
+            require(shorter < n && by_gmp(shorter, 1, 0, 96, n) == by_gmp(a, b, 0, 0, n),
+                    "a product of three limbs mod %s", wide_digits(n));
+        }
         require(wide_add_mod(a, b, n) == sum && reduce_sum(a, b, 0, n) == sum &&
                     wide_subtract_mod(sum, b, n) == a,
                 "a sum mod %s", wide_digits(n));
