@@ -23,6 +23,8 @@ enum {
     MAX_GOOD_ROWS = 250000,
     MAX_TEXT_BYTES = MAX_GOOD_ROWS * (DECIMAL_MAX_DIGITS + 1),
     MAX_BAD_ROWS = 4096,
+    MAX_WORK = 1 << 23, // four rows of 8,192 bits, or 256 of 2,048
+    WIDE_FACTORING_WORK = 1 << 10,
     PIECE_BYTES = 1 << 16,
     LULL_MILLISECONDS = 5,
 };
@@ -37,11 +39,20 @@ struct batch {
 
     // The rows that are held, and how many of them have been asked about and printed.
     size_t good_count, good_asked, good_printed, bad_count, bad_printed;
+    uint64_t work;
     uint64_t lines[MAX_GOOD_ROWS];
     uint32_t starts[MAX_GOOD_ROWS + 1]; // in `text`
     char text[MAX_TEXT_BYTES + BIG_MAX_DIGITS + 1];
     struct batch_row bad[MAX_BAD_ROWS];
 };
+
+// A part is one job, under the daemon's timeout, so it holds fewer of the rows that take long.
+static uint64_t work_of(const struct batch *batch, const struct batch_row *row) {
+    if (batch->relay.command->query.kind == QUERY_FACTOR) {
+        return row->number.value > UINT64_MAX ? WIDE_FACTORING_WORK : 0;
+    }
+    return row->big.count * row->big.count * row->big.count;
+}
 
 // Returns whether there is room for another row.
 static bool hold(struct batch *batch, const struct batch_row *row) {
@@ -49,13 +60,14 @@ static bool hold(struct batch *batch, const struct batch_row *row) {
         char *end = number_write(batch->text + batch->starts[batch->good_count], row->number.value,
                                  &row->big);
         *end++ = '\n';
+        batch->work += work_of(batch, row);
         batch->lines[batch->good_count++] = row->line;
         batch->starts[batch->good_count] = (uint32_t)(end - batch->text);
     } else {
         batch->bad[batch->bad_count++] = *row;
     }
     return batch->good_count < MAX_GOOD_ROWS && batch->bad_count < MAX_BAD_ROWS &&
-           batch->starts[batch->good_count] < MAX_TEXT_BYTES;
+           batch->starts[batch->good_count] < MAX_TEXT_BYTES && batch->work < MAX_WORK;
 }
 
 static void begin_row(struct batch *batch) {
@@ -195,6 +207,10 @@ static bool answer_held(struct batch *batch) {
     }
     const bool printed = print_bad_rows(batch, UINT64_MAX);
     batch->good_count = batch->good_printed = batch->bad_count = batch->bad_printed = 0;
+    batch->work = 0;
+    if (!batch->is_json) { // whose line is not yet ended
+        relay_remark_on_proof(&batch->relay);
+    }
     return printed && output_flush();
 }
 
@@ -315,6 +331,7 @@ enum exit_code run_batch(primed_client *client, const struct command *command) {
         output_text(batch.printed == 0 ? OPENING : "");
         output_text(CLOSING);
     }
+    relay_remark_on_proof(&batch.relay);
     if (batch.errors > 0 && output_flush()) {
         complain("%" PRIu64 " of %" PRIu64 " rows failed, the first on line %" PRIu64
                  "; each has its error in its place",

@@ -76,7 +76,7 @@ static void print_flag(const uint32_t flag) {
 
 static void print_help(void) {
     puts("Usage: primectl [OPTION...] VERB ARGUMENT...\n"
-         "Asks a primed daemon, by default at " PRIMED_DEFAULT_URL ", about primes below 2^64.\n"
+         "Asks a primed daemon, by default at " PRIMED_DEFAULT_URL ", about primes.\n"
          "\nVerbs:");
     for (const struct query_row *row = PRIMED_QUERIES; row < PRIMED_QUERIES + QUERY_KINDS; row++) {
         printf("  %s %-*s  %s\n", row->name, HELP_COLUMN - 3 - (int)strlen(row->name),
@@ -86,8 +86,9 @@ static void print_help(void) {
     for (uint32_t flag = 0; flag < FLAGS; flag++) {
         print_flag(flag);
     }
-    puts("\nA number may be written 1000003, 1_000_003, 0xFF, 1e9 or 2^61-1. Without N, or with -,"
-         "\nnumbers are read from standard input, one a line or as a JSON array."
+    puts("\nA number may be written 1000003, 1_000_003, 0xFF, 1e9, 2^255-19, (2^127+1)/3, 27!+1,"
+         "\n11#+1 or 1<<89. Without N, or with -, numbers are read from standard input, one a line"
+         "\nor as a JSON array. Primes past 3.3e24 are probable, and standard error then says so."
          "\nThe exit status is 0 for yes, 1 for \"not prime\" or \"no such prime\", 2 for an "
          "error.");
 }

@@ -3,8 +3,6 @@
 // A list needs none of this: how far it has got shows in its last number.
 #include "client/cli/relay.h"
 
-#include <endian.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "daemon/api/decimal.h"
@@ -60,10 +58,31 @@ static void print_unwrapped(const char *at, const char *end) {
     }
 }
 
+static bool reads_json(const struct relay *relay) {
+    return relay->unwraps || command_format(relay->command) == FORMAT_JSON;
+}
+
+// The mark ends an object. A user's text cannot forge it, since quotes there are escaped.
+static void note_proof(struct relay *relay, const struct span json) {
+    static const char MARK[] = "\"proven\":false";
+    relay->is_unproven |=
+        reads_json(relay) && memmem(json.at, (size_t)(json.end - json.at), MARK, sizeof MARK - 1);
+}
+
+void relay_remark_on_proof(struct relay *relay) {
+    if (relay->is_unproven && !relay->said_unproven) {
+        relay->said_unproven = true;
+        // A list's header goes out before its primes are known.
+        remark(row_of(relay)->shape == SHAPE_LIST && !reads_json(relay)
+                   ? "not proved: this list may hold probable primes (Baillie-PSW), as all past "
+                     "3.3e24 are"
+                   : "not proved: an answer rests on a probable prime (Baillie-PSW) past 3.3e24");
+    }
+}
+
 bool relay_print(struct relay *relay, const struct span answer) {
     const enum answer_shape shape = row_of(relay)->shape;
-    const bool is_json = relay->unwraps || command_format(relay->command) == FORMAT_JSON;
-    const bool needs_field = relay->unwraps || (is_json && shape == SHAPE_TRUTH);
+    const bool needs_field = relay->unwraps || (reads_json(relay) && shape == SHAPE_TRUTH);
     const char *value = needs_field ? find_field(relay, answer) : answer.at;
     if (!value) {
         return complain("malformed reply: an answer lacks its \"%s\"", row_of(relay)->field);
@@ -81,26 +100,34 @@ bool relay_print(struct relay *relay, const struct span answer) {
     return true;
 }
 
+static size_t binary_width(const struct relay *relay) {
+    return sizeof(uint64_t) * query_number_words(&relay->command->query);
+}
+
 static void note_progress(struct relay *relay, const struct span piece) {
     const struct query *query = &relay->command->query;
-    double last = 0;
-    if (command_format(relay->command) == FORMAT_BINARY) {
-        uint64_t word;
-        memcpy(&word, piece.end - sizeof word, sizeof word);
-        last = (double)le64toh(word);
-        relay->listed += (size_t)(piece.end - piece.at) / sizeof word;
+    unsigned __int128 last = 0; // a double could not tell it from LO, high up
+    if (format_is_binary(command_format(relay->command))) {
+        const size_t width = binary_width(relay);
+        for (const char *at = piece.end; at > piece.end - width; at--) {
+            last = last << 8 | (uint8_t)at[-1];
+        }
+        relay->listed += (size_t)(piece.end - piece.at) / width;
     } else {
         const char *at = piece.end;
         for (bool in_digits = false; at > piece.at && (is_digit(at[-1]) || !in_digits); at--) {
             in_digits = is_digit(at[-1]);
         }
         // A number at the very start may have begun in the piece before.
-        last = at > piece.at ? strtod(at, NULL) : 0;
+        for (; at > piece.at && at < piece.end && is_digit(*at); at++) {
+            last = last * 10 + (uint8_t)(*at - '0');
+        }
         for (at = piece.at; query_has(query, OPTION_LIMIT) && at < piece.end; at++) {
             relay->listed += *at == ',' || *at == '\n';
         }
     }
-    const double of_range = (last - (double)query->lo) / ((double)(query->hi - query->lo) + 1);
+    const double of_range =
+        last > query->lo ? (double)(last - query->lo) / ((double)(query->hi - query->lo) + 1) : 0;
     const double limit = (double)query->options[OPTION_LIMIT] * query_item_width(query);
     const double of_limit = limit > 0 ? (double)relay->listed / limit : 0;
     const double done = of_limit > of_range ? of_limit : of_range;
@@ -113,8 +140,8 @@ static void note_progress(struct relay *relay, const struct span piece) {
 static bool pass_on(struct relay *relay, const char *bytes, const size_t size) {
     const enum format format = command_format(relay->command);
     size_t whole = size;
-    if (format == FORMAT_BINARY) {
-        const size_t extra = (relay->held_size + size) % sizeof(uint64_t);
+    if (format_is_binary(format)) {
+        const size_t extra = (relay->held_size + size) % binary_width(relay);
         whole = size > extra ? size - extra : 0;
     } else {
         const char *mark = memrchr(bytes, format == FORMAT_JSON ? ',' : '\n', size);
@@ -126,7 +153,7 @@ static bool pass_on(struct relay *relay, const char *bytes, const size_t size) {
         relay->held_size = 0;
     }
     // Draws come in no order.
-    if (whole >= sizeof(uint64_t) && option_fits(OPTION_LIMIT, relay->command->query.kind) &&
+    if (whole >= binary_width(relay) && option_fits(OPTION_LIMIT, relay->command->query.kind) &&
         relay->command->shows_bar) {
         note_progress(relay, (struct span){bytes, bytes + whole});
     }
@@ -145,10 +172,9 @@ static bool wants_whole(const struct relay *relay) {
 // Another server's page must not be printed as an answer.
 static bool is_expected_type(const struct relay *relay, const char *type) {
     const enum format format = relay->unwraps ? FORMAT_JSON : command_format(relay->command);
-    return format == FORMAT_JSON     ? strstr(type, "json") || strstr(type, "event-stream")
-           : format == FORMAT_TEXT   ? strstr(type, "text/plain") != NULL
-           : format == FORMAT_BINARY ? strstr(type, "octet-stream") != NULL
-                                     : strstr(type, "html") == NULL;
+    return format == FORMAT_JSON
+               ? strstr(type, "json") || strstr(type, "event-stream")
+               : strstr(type, format == FORMAT_TEXT ? "text/plain" : "octet-stream") != NULL;
 }
 
 static bool on_reply(void *context, const char *name, const char *bytes, const size_t size) {
@@ -156,6 +182,9 @@ static bool on_reply(void *context, const char *name, const char *bytes, const s
     const struct span body = {bytes, bytes + size};
     if (name) {
         relay->is_typed |= strcmp(name, "content-type") == 0 && is_expected_type(relay, bytes);
+        // JSON says it exactly, even where the headers went out before the work was done.
+        relay->is_unproven |=
+            !reads_json(relay) && strcmp(name, "primed-proven") == 0 && strcmp(bytes, "false") == 0;
         return true;
     }
     if (!relay->is_typed) {
@@ -166,7 +195,11 @@ static bool on_reply(void *context, const char *name, const char *bytes, const s
         return false;
     }
     relay->is_taken = true;
-    return wants_whole(relay) ? relay->take(relay, body) : pass_on(relay, bytes, size);
+    if (!wants_whole(relay)) {
+        return pass_on(relay, bytes, size);
+    }
+    note_proof(relay, body);
+    return relay->take(relay, body);
 }
 
 primed_status relay_ask(struct relay *relay, const char *body, const size_t size) {
@@ -202,12 +235,18 @@ enum exit_code run_query(primed_client *client, const struct command *command) {
     struct relay relay = {.client = client, .command = command, .take = relay_print};
     const primed_status status = relay_ask(&relay, NULL, 0);
     if (status != PRIMED_OK) {
-        return report_failure(client, status);
+        const enum exit_code code = report_failure(client, status);
+        if (status == PRIMED_NO_SUCH_PRIME && strstr(primed_message(client), "wide=1")) {
+            remark("for wide=1, give --wide");
+        }
+        return code;
     }
     if (relay.held_size > 0 && command_format(command) != FORMAT_JSON) {
         complain("malformed reply: it ends inside a number");
         return EXIT_TROUBLE;
     }
     output_bytes(relay.held, relay.held_size);
+    note_proof(&relay, (struct span){relay.held, relay.held + relay.held_size});
+    relay_remark_on_proof(&relay);
     return relay.code;
 }

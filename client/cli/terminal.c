@@ -163,3 +163,9 @@ struct quotation quoted(const char *text) {
     echo_text(quotation.text, text, strlen(text));
     return quotation;
 }
+
+void remark(const char *text) {
+    output_flush();
+    progress_bar_clear();
+    fprintf(stderr, "primectl: %s\n", text);
+}

@@ -17,6 +17,9 @@ bool output_flush(void);
 // Returns false, so that a check can end in `return complain(...)`.
 __attribute__((format(printf, 1, 2))) bool complain(const char *format, ...);
 
+// Says what is no fault, after the output so far.
+void remark(const char *text);
+
 // Complains about the client's last failure, with the way out, and says how to exit.
 enum exit_code report_failure(const primed_client *client, primed_status status);
 

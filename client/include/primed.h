@@ -1,4 +1,5 @@
-/* libprimed: asks a primed daemon about the primes below 2^64. C99, and usable from C++.
+/* libprimed: asks a primed daemon about primes. C99, and usable from C++. The typed calls stay
+ * below 2^64, and primed_ask() reaches all that the daemon does.
  *
  * Every query returns a status, and its results count only with PRIMED_OK; otherwise
  * primed_message() says why. A client stays usable after any failure. One thread at a time may use

@@ -28,6 +28,11 @@ def table(name):
         ("pi 1e9", "50847534", 0),
         ("next 2^53", "9007199254740997", 0),
         ("next 2^64-59", "", 1),
+        ("next 2^64-59 --wide", str(2**64 + 13), 0),
+        ("factor 2^67-1", "193707721 761838257287", 0),
+        ("factor (7#+4!)/2<<1", "2 3 3 13", 0),
+        ("isprime 2^127+1", "false", 1),
+        ("primes 2^64-60 2^64+20", f"{2**64 - 59}\n{2**64 + 13}", 0),
         ("prev 2", "", 1),
         ("nth 0", "", 2),
         ("factor 2^64-1", "3 5 17 257 641 65537 6700417", 0),
@@ -92,6 +97,28 @@ def test_lists_match_an_independent_program(daemon):
     assert listed == succeed("primesieve", "1e12", "1e12+1e7", "-p")
     binary = primectl(daemon.url, "primes", "1e12", "1e12+1e7", "--format", "binary").stdout
     assert binary == b"".join(int(prime).to_bytes(8, "little") for prime in listed.split())
+
+
+@pytest.mark.parametrize("form", ["text", "json"])
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "isprime 2^255-19",
+        "isprime 7 2^127-1 2^521-1",
+        "factor 2^127-1",
+        "count 2^127-30 2^127",
+        "gaps 2^127-30 2^127+30",
+        "primes 2^100 2^100+1e6",
+    ],
+)
+def test_a_probable_prime_is_remarked_on_once(daemon, arguments, form):
+    done = primectl(daemon.url, *arguments.split(), "--format", form)
+    assert (done.returncode, done.stderr.count(b"not proved")) == (0, 1)
+
+
+def test_binary128(daemon):
+    done = primectl(daemon.url, "primes", "2^64-60", "2^64+20", "--format", "binary128")
+    assert done.stdout == b"".join((2**64 + step).to_bytes(16, "little") for step in (-59, 13))
 
 
 def test_the_seed_that_json_shows_repeats_the_draws(daemon):
@@ -196,6 +223,7 @@ def test_broken_json_input_leaves_the_output_unfinished(daemon):
         ("isprime --file /nonexistent", "No such file"),
         ("isprime --file /", "Is a directory"),
         ("isprime 7 --token-file /dev/null", "token"),
+        ("factor 2^128", "2^128-1"),
         ("count 7", "LO and HI"),
         ("count 0 2^129", "hi is '2^129'"),
         ("count 0 9 --tuplet 22", "2 to 6"),

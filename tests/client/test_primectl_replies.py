@@ -45,9 +45,11 @@ def beside_a_terminal(url, *arguments):
     screen, terminal = pty.openpty()
     with running(program("primectl"), "--url", url, *arguments, stderr=terminal) as process:
         output, _ = process.communicate(timeout=PATIENCE)
+    os.write(terminal, b"\n")  # so that there is something to read
+    shown = os.read(screen, 1 << 16)
     os.close(screen)
     os.close(terminal)
-    return subprocess.CompletedProcess(arguments, process.returncode, output)
+    return subprocess.CompletedProcess(arguments, process.returncode, output, shown)
 
 
 @pytest.mark.parametrize(
@@ -56,6 +58,7 @@ def beside_a_terminal(url, *arguments):
         ("text", TEXT, b"101\n103\n10", b"101\n103\n"),
         ("json", JSON, b'{"primes":["101","10', b'{"primes":["101"'),
         ("binary", BINARY, bytes(range(21)), bytes(range(16))),
+        ("binary128", BINARY, bytes(range(29)), bytes(range(16))),
     ],
 )
 def test_a_cut_list_ends_in_a_whole_number(form, kind, body, output):
@@ -97,7 +100,15 @@ def test_a_wide_answer_is_printed_whole():
     with serving(reply(TEXT, WIDE + b"\n")) as (url, _):
         assert primectl(url, "next", "7").stdout == WIDE + b"\n"
     with serving(reply(JSON, b'{"n":"7","prime":"%s","proven":false}\n' % WIDE)) as (url, _):
-        assert beside_a_terminal(url, "next", "7").stdout == WIDE + b"\n"
+        done = beside_a_terminal(url, "next", "7")
+    assert (done.stdout, done.stderr.count(b"not proved")) == (WIDE + b"\n", 1)
+
+
+def test_long_rows_go_in_small_parts():
+    with serving(reply(TEXT, b"false\n" * 4)) as (url, seen):
+        done = primectl(url, "isprime", *["2^8191"] * 12)
+    assert (done.stdout, done.returncode) == (b"false\n" * 12, 1)
+    assert [body.count(b"\n") for _, body in seen] == [4, 4, 4]
 
 
 def test_the_text_of_an_unknown_shape_comes_from_the_daemon():
