@@ -53,7 +53,7 @@ def roff(entries: Iterable[tuple[str, str, str]]) -> str:
 def query_row(daemon: Daemon, query: Row) -> list[str]:
     seed = f"?seed={TABLES['options']['seed']['example']}" if "seed" in query["options"] else ""
     path = f"/{query['name']}/{query['example']}{seed}"
-    cells = [f"`GET {path}`", query["help"]]
+    cells = [f"`GET {path}`", query["help"], query["reach"]]
     for accept in ("application/json", "text/plain"):
         reply = daemon.get(path, {"Accept": accept})
         if reply.status != 200:
@@ -69,7 +69,7 @@ def option_row(option: Row) -> list[str]:
 
 
 def verb_row(query: Row) -> list[str]:
-    return [f"`{query['name']} {arguments_of(query)}`", query["help"]]
+    return [f"`{query['name']} {arguments_of(query)}`", query["help"], query["reach"]]
 
 
 def flag_row(option: Row) -> list[str]:
@@ -80,15 +80,15 @@ def flag_row(option: Row) -> list[str]:
 def rewritten(manual: str, daemon: Daemon) -> str:
     in_markdown: dict[str, Callable[[], str]] = {
         "queries": lambda: markdown(
-            ["request", "answers", "JSON", "text"], (query_row(daemon, each) for each in QUERIES)
+            ["request", "answers", "reach", "JSON", "text"], (query_row(daemon, each) for each in QUERIES)
         ),
         "options": lambda: markdown(["option", "routes", "meaning"], map(option_row, OPTIONS)),
-        "verbs": lambda: markdown(["verb", "answers"], map(verb_row, QUERIES)),
+        "verbs": lambda: markdown(["verb", "answers", "reach"], map(verb_row, QUERIES)),
         "flags": lambda: markdown(["flag", "verbs", "meaning"], map(flag_row, OPTIONS)),
     }
     in_roff: dict[str, Callable[[], str]] = {
         "verbs": lambda: roff(
-            (each["name"], arguments_of(each), each["about"]) for each in QUERIES
+            (each["name"], arguments_of(each), f"{each['about']} Takes numbers {each['reach']}.") for each in QUERIES
         ),
         "flags": lambda: roff(
             (

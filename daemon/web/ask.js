@@ -6,12 +6,13 @@
 const SOURCES = {
   cache: "the bitmap in host memory",
   resident: "the resident sieve",
-  test: "tests on single numbers",
+  test: "primality tests",
   sieve: "a fresh sieve",
   formula: "Gourdon's formula",
 };
 const QUIET_MILLISECONDS = 200; // quicker answers show no progress bar
 const MAX_SHOWN = 5000;
+const MAX_LARGE_CHARACTERS = 100; // a longer answer is set in small type
 const SELF_EVIDENT = ["limit", "count", "seed", "method", "verify"]; // the answer and its facts show these
 
 const { queries: QUERIES, options: OPTIONS } = JSON.parse(byId("tables").textContent);
@@ -36,7 +37,7 @@ const SHAPES = {
 
 function answerOf({ shape, field: key }, reply) {
   if (key === "is_prime") {
-    return reply.is_prime ? "prime" : "not prime";
+    return !reply.is_prime ? "not prime" : reply.proven === false ? "probably prime" : "prime";
   }
   return SHAPES[shape](reply[key]);
 }
@@ -81,8 +82,9 @@ function captionOf(query, reply, options) {
 }
 
 function presentBatch(query, reply) {
+  const mark = (row) => (row.proven === false && query.shape !== "truth" ? " (probable)" : "");
   const line = (row) =>
-    row.error ? `line ${row.line}, “${row.input}”: ${row.error.detail}` : `${row.n}: ${answerOf(query, row)}`;
+    row.error ? `line ${row.line}, “${row.input}”: ${row.error.detail}` : `${row.n}: ${answerOf(query, row)}${mark(row)}`;
   const bad = reply.results.filter((row) => row.error).length;
   return {
     caption: `${grouped(reply.results.length - bad)} answered${bad ? `, ${grouped(bad)} refused` : ""}`,
@@ -120,7 +122,7 @@ function showCurl({ path, body }) {
 function show({ caption, answer = "", facts = "", isList = false, failed = false }) {
   byId("caption").textContent = caption;
   byId("facts").textContent = facts;
-  const className = failed ? "failed" : isList ? "list" : "";
+  const className = failed ? "failed" : isList ? "list" : answer.length > MAX_LARGE_CHARACTERS ? "long" : "";
   Object.assign(byId("answer"), { textContent: answer, hidden: !answer, className, scrollTop: 0 });
   byId("more").hidden = true;
 }
@@ -133,6 +135,9 @@ function present({ kind, options, body }, { reply, source }, milliseconds) {
   }
   if (reply.verified) {
     facts.push("verified by a second method");
+  }
+  if ((reply.results || [reply]).some((row) => row.proven === false)) {
+    facts.push("probable, not proved (Baillie-PSW)");
   }
   const isList = query.shape === "list" || query.shape === "gaps";
   const words = body === undefined
@@ -231,8 +236,8 @@ Object.values(QUERIES).forEach(({ name, showcase }, index) => {
     byId("examples").append(element("button", { onclick }, showcase.title));
   }
 });
-// The page reads JSON alone, so it offers no format.
-byId("many").before(...Object.values(OPTIONS).filter(({ name }) => name !== "format").map(optionField));
+// The page reads JSON alone and is always wide, so it offers neither choice.
+byId("many").before(...Object.values(OPTIONS).filter(({ name }) => !["format", "wide"].includes(name)).map(optionField));
 askForm.oninput = refreshForm;
 askForm.onchange = refreshForm;
 askForm.onsubmit = (event) => {

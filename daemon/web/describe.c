@@ -42,6 +42,13 @@ static void append(json_t *array, json_t *value) {
 
 // The tables as JSON
 
+static const char *const REACHES[] = {
+    [REACH_64_BITS] = "below 2^64",
+    [REACH_128_BITS] = "below 2^128",
+    [REACH_RANGE] = "up to 2^128",
+    [REACH_8192_BITS] = "below 2^8192",
+};
+
 static json_t *option_names(const uint32_t options) {
     json_t *names = pack("[]");
     for (enum option_kind option = 0; option < OPTION_KINDS; option++) {
@@ -85,6 +92,8 @@ static json_t *option_description(const struct option_row *row, const bool with_
     if (row->type == VALUE_NUMBER && row->choices[0] == NULL && row->max < UINT64_MAX) {
         fprintf(out, " From %" PRIu64 "%s to %" PRIu64 ".", row->min,
                 row->defaults_to_min ? ", the default," : "", row->max);
+    } else if (row->reach != REACH_64_BITS) {
+        fprintf(out, " Any number %s.", REACHES[row->reach]);
     }
     for (enum option_kind other = 0; other < OPTION_KINDS; other++) {
         if ((row->needs | row->excludes) >> other & 1) {
@@ -111,11 +120,11 @@ static json_t *tables(void) {
     for (enum query_kind kind = 0; kind < QUERY_KINDS; kind++) {
         const struct query_row *row = &PRIMED_QUERIES[kind];
         put(queries, row->name,
-            pack("{ss sb ss ss ss ss ss s{ss* ss*} so}", "name", row->name, "takes_range",
-                 row->takes_range, "shape", shapes[row->shape], "field", row->field, "example",
-                 row->example, "help", row->help, "about", row->about, "showcase", "title",
-                 row->showcase.title, "arguments", row->showcase.arguments, "options",
-                 option_names(options_of(kind))));
+            pack("{ss ss sb ss ss ss ss ss s{ss* ss*} so}", "name", row->name, "reach",
+                 REACHES[row->reach], "takes_range", row->takes_range, "shape", shapes[row->shape],
+                 "field", row->field, "example", row->example, "help", row->help, "about",
+                 row->about, "showcase", "title", row->showcase.title, "arguments",
+                 row->showcase.arguments, "options", option_names(options_of(kind))));
     }
     for (enum option_kind option = 0; option < OPTION_KINDS; option++) {
         const struct option_row *row = &PRIMED_OPTIONS[option];
@@ -259,6 +268,9 @@ static void add_answer_schema(json_t *schemas, const char *name, const enum quer
     if (option_fits(OPTION_VERIFY, kind)) {
         put(properties, "verified", pack("{ss s[b]}", "type", "boolean", "enum", true));
     }
+    if (row->reach != REACH_64_BITS) {
+        put(properties, "proven", reference("schemas", "Proven"));
+    }
     // Queries that share a schema pool their optional fields.
     json_object_update_missing(properties,
                                json_object_get(json_object_get(schemas, name), "properties"));
@@ -275,15 +287,19 @@ static json_t *responses(const enum query_kind kind, const char *description, js
     }
     json_t *headers = pack("{so so}", "Primed-Source", reference("headers", "Source"),
                            "Cache-Control", reference("headers", "Caching"));
+    if (PRIMED_QUERIES[kind].reach != REACH_64_BITS) {
+        put(headers, "Primed-Proven", reference("headers", "Proven"));
+    }
     return pack("{s{ss so so} so}", "200", "description", description, "headers", headers,
                 "content", content, "default", reference("responses", "Problem"));
 }
 
 // OpenAPI: paths
 
-static void add_path(json_t *paths, const char *name, const char *arguments, const char *method,
-                     json_t *operation) {
-    json_t *path = pack("s++", "/", name, arguments);
+static void add_path(json_t *paths, const struct query_row *row, const char *arguments,
+                     const char *method, json_t *operation) {
+    put(operation, "description", pack("s++", "Takes numbers ", REACHES[row->reach], "."));
+    json_t *path = pack("s++", "/", row->name, arguments);
     put(paths, json_string_value(path), pack("{so}", method, operation));
     json_decref(path);
 }
@@ -301,7 +317,7 @@ static void add_query(json_t *paths, json_t *components, const enum query_kind k
         append(parameters, reference("parameters", "hi"));
     }
     add_options(parameters, components, kind, order);
-    add_path(paths, row->name, row->takes_range ? "/{lo}/{hi}" : "/{n}", "get",
+    add_path(paths, row, row->takes_range ? "/{lo}/{hi}" : "/{n}", "get",
              pack("{ss ss s[s] so so}", "operationId", row->name, "summary", row->about, "tags",
                   row->takes_range ? "ranges" : "numbers", "parameters", parameters, "responses",
                   responses(kind, "The answer.", reference("schemas", schema))));
@@ -312,7 +328,7 @@ static void add_query(json_t *paths, json_t *components, const enum query_kind k
     json_t *options = pack("[]");
     add_options(options, components, kind, order);
     json_t *rows = array_of(one_of(reference("schemas", schema), reference("schemas", "BadRow")));
-    add_path(paths, row->name, "", "post",
+    add_path(paths, row, "", "post",
              pack("{ss+ ss++ s[s] so so so}", "operationId", row->name, "Batch", "summary", "/",
                   row->name, " for many numbers", "tags", "batches", "parameters", options,
                   "requestBody", reference("requestBodies", "Batch"), "responses",

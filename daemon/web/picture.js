@@ -136,7 +136,7 @@ async function loadPicture() {
   }
   const end = reply.next ? reply.primes[reply.primes.length - 1] : reply.hi;
   const cut = reply.next ? " The range holds more than a picture takes." : "";
-  const noun = reply.count === "1" ? "prime" : "primes";
+  const noun = `${reply.proven === false ? "probable " : ""}${reply.count === "1" ? "prime" : "primes"}`;
   say(`${grouped(reply.count)} ${noun} from ${grouped(reply.lo)} to ${grouped(end)}.${cut}`, "dim");
   if (reply.primes.length > 0) {
     picture = { lo: BigInt(reply.lo), hi: BigInt(end), primes: reply.primes.map(BigInt), cursor: 0 };

@@ -4,10 +4,18 @@
 "use strict";
 
 const MAX_REPLY_BYTES = 64 * 2 ** 20;
+const MAX_GROUPED_DIGITS = 48;
 const BASE = new URL(".", location.href).href; // so that a proxy may add a prefix
 
 const byId = (id) => document.getElementById(id);
-const grouped = (digits) => String(digits).replace(/\B(?=(\d{3})+$)/g, ",");
+
+// For prose, where a very long number shows only its ends.
+function grouped(number) {
+  const digits = String(number);
+  return digits.length > MAX_GROUPED_DIGITS
+    ? `${digits.slice(0, 12)}…${digits.slice(-12)} (${grouped(digits.length)} digits)`
+    : digits.replace(/\B(?=(\d{3})+$)/g, ",");
+}
 
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -38,10 +46,11 @@ function setToken(value) {
 }
 
 // The daemon does all the parsing. Operators stay as typed, so that the curl line reads well.
+// The page takes primes of any length, so it always says wide=1.
 function pathOf(route, values, options) {
   const encode = (text) => encodeURIComponent(text.trim()).replace(/%(2B|2C|5E)/g, decodeURIComponent);
-  const pairs = Object.entries(options).map(([name, value]) => `${name}=${encode(value)}`);
-  return [route, ...values.map(encode)].join("/") + (pairs.length ? `?${pairs.join("&")}` : "");
+  const pairs = Object.entries({ ...options, wide: "1" }).map(([name, value]) => `${name}=${encode(value)}`);
+  return `${[route, ...values.map(encode)].join("/")}?${pairs.join("&")}`;
 }
 
 function curlLine(path, body) {
@@ -51,6 +60,7 @@ function curlLine(path, body) {
     words.push('-H "Authorization: Bearer $PRIMED_TOKEN"');
   }
   if (body !== undefined) {
+    words.push("-H 'Content-Type: text/plain'"); // or one long number passes for lines that curl -d glued
     words.push("--data-binary", quoted(body.replace(/^@/, " @"))); // @ would name a file
   }
   return [...words, quoted(BASE + path)].join(" ");

@@ -72,7 +72,8 @@ def lost(old, new, where=""):
     if isinstance(old, list) and isinstance(new, list):
         old, new = dict(enumerate(old)), dict(enumerate(new))
     if not (isinstance(old, dict) and isinstance(new, dict)):
-        return [] if old == new else [f"{where}: {old} is now {new}"]
+        is_looser = where.endswith("/maxLength") and new > old
+        return [] if old == new or is_looser else [f"{where}: {old} is now {new}"]
     kept = [key for key in old if key not in ("description", "summary", "example")]
     return [each for key in kept for each in lost(old[key], new.get(key), f"{where}/{key}")]
 
@@ -150,6 +151,41 @@ def test_optional_fields_appear(daemon):
     assert "error" in reply.json()["results"][1]
 
 
+@pytest.mark.parametrize(
+    ("path", "target"),
+    [
+        ("/isprime/{n}", "/isprime/2^521-1"),
+        ("/next/{n}", "/next/2^255"),
+        ("/prev/{n}", "/prev/2^128"),
+        ("/factor/{n}", "/factor/2^127-1"),
+        *[
+            (f"/{name}/{{lo}}/{{hi}}", f"/{name}/2^128-1000/2^128")
+            for name in ("count", "primes", "sum", "gaps", "random")
+        ],
+    ],
+)
+def test_probable_answers_are_described(daemon, path, target):
+    operation, reply = Operation("get", path), daemon.get(target)
+    operation.check(reply)
+    assert (reply.json()["proven"], reply.headers["Primed-Proven"]) == (False, "false")
+    assert "Primed-Proven" in operation.spec["responses"]["200"]["headers"]
+
+
+@pytest.mark.parametrize("path", [path for path in SPEC["paths"] if "{" in path])
+def test_the_reach_is_the_documented_one(daemon, path):
+    words, power = re.search(r"(below|up to) (2\^\d+)", SPEC["paths"][path]["get"]["description"]).groups()
+    past = power if words == "below" else f"{power}+1"
+    # A bad option is read after the numbers, and spares the work.
+    for number, code in [(f"{past}-1", "invalid_request"), (past, "out_of_range")]:
+        target = path.format(n=number, lo=0, hi=number)
+        assert daemon.get(f"{target}?unknown=1").json()["code"] == code
+
+
+def test_the_longest_number_is_the_documented_one(daemon):
+    longest = "7".zfill(SPEC["components"]["schemas"]["Number"]["maxLength"])
+    assert [daemon.get(f"/isprime/{text}").status for text in (longest, f"0{longest}")] == [200, 400]
+
+
 def test_the_token_guards_what_the_file_says(tmp_path):
     (tmp_path / "token").write_text("a-long-enough-secret\n")
     with Daemon(f"--token-file={tmp_path / 'token'}") as guarded:
@@ -175,7 +211,7 @@ def test_every_documented_error_happens(daemon, tmp_path):
         "prev/2",
         "nothing",
         "sum/0/2^64-1",
-        "pi/" + "1" * 3000,
+        "pi/" + "1" * 4093,
     ]
     replies = [daemon.get(f"/{path}") for path in paths]
     replies += [

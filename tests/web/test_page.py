@@ -82,6 +82,8 @@ def page(driver, daemon):
     ("kind", "fields", "expected"),
     [
         ("isprime", {"n": "2^64 - 59"}, "prime"),
+        ("isprime", {"n": "2^255-19"}, "probably prime"),
+        ("next", {"n": "2^64-59"}, str(2**64 + 13)),
         ("nth", {"n": "100000", "verify": True}, "1299709"),
         ("pi", {"n": "1e9", "method": "formula"}, "50847534"),
         ("next", {"n": "2^53"}, "9007199254740997"),
@@ -115,6 +117,32 @@ def test_the_curl_line_works_and_a_list_pages_on(page):
     assert not page["#more"].is_displayed()
 
 
+def test_every_operator_survives_the_url_and_the_shell(page):
+    page.start("factor", n="(7# + 4!) / 2 << 1")
+    assert page.answer() == "2 × 3 × 3 × 13"
+    assert '"n":"234"' in curl_line_output(page)
+    assert "probable" not in page["#facts"].text
+
+
+def test_probable_primes_are_marked(page):
+    page.start("prev", many=True, batch=str(2**127))
+    assert page.answer() == f"{2**127}: {2**127 - 1} (probable)"
+    assert f'"prime":"{2**127 - 1}"' in curl_line_output(page)
+    page.submit("#picture", lo="2^127-30", hi="2^127+30")
+    page.wait_for("#picture-summary", "^3 probable primes")
+    assert f"Marked: {2**127 - 25:,}" in page["#grid-caption"].text
+
+
+def test_a_long_prime_wraps(page, daemon):
+    page.open(daemon, 360)
+    page.start("prev", n="2^2203")
+    assert page.answer() == str(2**2203 - 1)
+    assert "(664 digits)" in page["#caption"].text
+    assert "probable, not proved" in page["#facts"].text
+    assert page.driver.execute_script("return document.documentElement.scrollWidth") <= 360
+    assert page["#answer"].get_property("scrollWidth") <= 360
+
+
 def test_what_is_typed_stays_text(page):
     typed = "<b id=made>'$(echo x)"
     page.start("isprime", n=typed)
@@ -131,7 +159,7 @@ def test_what_is_typed_stays_text(page):
 def test_an_example_fills_the_form_and_asks(page):
     page.driver.find_element("xpath", "//button[.='an NTT prime']").click()
     assert page.answer() == "998244353"
-    assert page["#curl"].text.endswith("/next/9e8?mod=2^23&rem=1'")
+    assert page["#curl"].text.endswith("/next/9e8?mod=2^23&rem=1&wide=1'")
 
 
 def test_the_form_offers_what_openapi_describes(page, daemon):
@@ -141,7 +169,7 @@ def test_the_form_offers_what_openapi_describes(page, daemon):
         if "{" in path:
             keys = [each["$ref"].split("/")[-1] for each in item["get"]["parameters"]]
             names = {spec["components"]["parameters"][key]["name"] for key in keys}
-            described[item["get"]["operationId"]] = names - {"format"}
+            described[item["get"]["operationId"]] = names - {"format", "wide"}
     offered = {}
     for radio in page.driver.find_elements("css selector", "#kinds span"):
         radio.click()
