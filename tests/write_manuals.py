@@ -80,7 +80,8 @@ def flag_row(option: Row) -> list[str]:
 def rewritten(manual: str, daemon: Daemon) -> str:
     in_markdown: dict[str, Callable[[], str]] = {
         "queries": lambda: markdown(
-            ["request", "answers", "reach", "JSON", "text"], (query_row(daemon, each) for each in QUERIES)
+            ["request", "answers", "reach", "JSON", "text"],
+            (query_row(daemon, each) for each in QUERIES),
         ),
         "options": lambda: markdown(["option", "routes", "meaning"], map(option_row, OPTIONS)),
         "verbs": lambda: markdown(["verb", "answers", "reach"], map(verb_row, QUERIES)),
@@ -88,7 +89,8 @@ def rewritten(manual: str, daemon: Daemon) -> str:
     }
     in_roff: dict[str, Callable[[], str]] = {
         "verbs": lambda: roff(
-            (each["name"], arguments_of(each), f"{each['about']} Takes numbers {each['reach']}.") for each in QUERIES
+            (each["name"], arguments_of(each), f"{each['about']} Takes numbers {each['reach']}.")
+            for each in QUERIES
         ),
         "flags": lambda: roff(
             (

@@ -84,7 +84,9 @@ function captionOf(query, reply, options) {
 function presentBatch(query, reply) {
   const mark = (row) => (row.proven === false && query.shape !== "truth" ? " (probable)" : "");
   const line = (row) =>
-    row.error ? `line ${row.line}, “${row.input}”: ${row.error.detail}` : `${row.n}: ${answerOf(query, row)}${mark(row)}`;
+    row.error
+      ? `line ${row.line}, “${row.input}”: ${row.error.detail}`
+      : `${row.n}: ${answerOf(query, row)}${mark(row)}`;
   const bad = reply.results.filter((row) => row.error).length;
   return {
     caption: `${grouped(reply.results.length - bad)} answered${bad ? `, ${grouped(bad)} refused` : ""}`,
@@ -237,7 +239,8 @@ Object.values(QUERIES).forEach(({ name, showcase }, index) => {
   }
 });
 // The page reads JSON alone and is always wide, so it offers neither choice.
-byId("many").before(...Object.values(OPTIONS).filter(({ name }) => !["format", "wide"].includes(name)).map(optionField));
+const offered = Object.values(OPTIONS).filter(({ name }) => !["format", "wide"].includes(name));
+byId("many").before(...offered.map(optionField));
 askForm.oninput = refreshForm;
 askForm.onchange = refreshForm;
 askForm.onsubmit = (event) => {

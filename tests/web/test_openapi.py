@@ -173,7 +173,9 @@ def test_probable_answers_are_described(daemon, path, target):
 
 @pytest.mark.parametrize("path", [path for path in SPEC["paths"] if "{" in path])
 def test_the_reach_is_the_documented_one(daemon, path):
-    words, power = re.search(r"(below|up to) (2\^\d+)", SPEC["paths"][path]["get"]["description"]).groups()
+    words, power = re.search(
+        r"(below|up to) (2\^\d+)", SPEC["paths"][path]["get"]["description"]
+    ).groups()
     past = power if words == "below" else f"{power}+1"
     # A bad option is read after the numbers, and spares the work.
     for number, code in [(f"{past}-1", "invalid_request"), (past, "out_of_range")]:
@@ -183,7 +185,10 @@ def test_the_reach_is_the_documented_one(daemon, path):
 
 def test_the_longest_number_is_the_documented_one(daemon):
     longest = "7".zfill(SPEC["components"]["schemas"]["Number"]["maxLength"])
-    assert [daemon.get(f"/isprime/{text}").status for text in (longest, f"0{longest}")] == [200, 400]
+    assert [daemon.get(f"/isprime/{text}").status for text in (longest, f"0{longest}")] == [
+        200,
+        400,
+    ]
 
 
 def test_the_token_guards_what_the_file_says(tmp_path):
