@@ -34,6 +34,7 @@ struct batch_stream {
     struct query query;
     struct batch batches[BATCH_SIZES];
     size_t next_size, written_rows;
+size_t filled_bytes; // of the piece in hand
 };
 
 static bool refuse_size(struct problem *problem) {
@@ -194,11 +195,6 @@ static char *write_row(struct batch_stream *self, char *out, struct query *query
         batch_read_row(&self->batches[self->sizes[index]], query, &answer, &problem)) {
         return render_answer(out, query, format, &answer);
     }
-    while (self->scanned_rows <= index && read_row(self, self->length) == ROW_READ) {
-    }
-    if (self->scanned_rows <= index) {
-        return NULL; // the converter from UTF-16 could not be opened again
-    }
     if (is_unreadable) {
         return write_error(
             out, format, &self->row, self->row.number.problem,
@@ -211,19 +207,46 @@ static char *write_row(struct batch_stream *self, char *out, struct query *query
     return write_error(out, format, &self->row, problem.code, problem.detail);
 }
 
-static enum job_turn write_rows(struct batch_stream *self, struct piece *piece) {
+static bool next_row_fails(const struct batch_stream *self) {
+    const uint8_t size = self->sizes[self->written_rows];
+    return size == BATCH_SIZES || self->batches[size].problems[self->batches[size].read_rows] != PROBLEM_NONE;
+}
+
+// Reads on toward the next row to be written, whose line and text its error needs.
+static enum step find_row_again(struct batch_stream *self, const double deadline) {
+    while (self->scanned_rows <= self->written_rows) {
+        if (monotonic_seconds() > deadline) {
+            return STEP_MORE;
+        }
+        // The body has been read once, so only the converter from UTF-16 can fail now.
+        const enum row_event event = read_row(self, min_u64(self->scanned_bytes + SLICE_BYTES, self->length));
+        if (event == ROW_END || event == ROW_MALFORMED) {
+            return STEP_FAILED;
+        }
+    }
+    return STEP_DONE;
+}
+
+static enum job_turn write_rows(struct batch_stream *self, struct piece *piece, enum piece_state *state) {
     struct query query = self->query;
     const bool is_json = self->stream.format == FORMAT_JSON;
     const size_t room = min_u64(PIECE_BYTES, (self->rows + 1) * MAX_RESULT_BYTES);
-    if (piece->text == NULL &&
-        (piece->text = allocate(self, room + 2 * MAX_RESULT_BYTES, 1)) == NULL) {
+    if (piece->text == NULL && (piece->text = allocate(self, room + 2 * MAX_RESULT_BYTES, 1)) == NULL) {
         return query_job_fail(&self->stream.base);
     }
-    char *out =
-        render_word(piece->text, is_json && self->written_rows == 0 ? "{\"results\":[" : "");
+    const double deadline = monotonic_seconds() + STEP_SECONDS;
+    char *out = piece->text + self->filled_bytes;
+    if (is_json && self->written_rows == 0 && self->filled_bytes == 0) {
+        out = render_word(out, "{\"results\":[");
+    }
     while (self->written_rows < self->rows && out < piece->text + room) {
+        const enum step found = next_row_fails(self) ? find_row_again(self, deadline) : STEP_DONE;
+        if (found == STEP_MORE) {
+            self->filled_bytes = (size_t)(out - piece->text);
+            return JOB_CONTINUES;
+        }
         *out = ',';
-        if ((out = write_row(self, out + (is_json && self->written_rows > 0), &query)) == NULL) {
+        if (found == STEP_FAILED || (out = write_row(self, out + (is_json && self->written_rows > 0), &query)) == NULL) {
             solver_fail_memory(&self->stream.base.solver);
             return query_job_fail(&self->stream.base);
         }
@@ -233,6 +256,8 @@ static enum job_turn write_rows(struct batch_stream *self, struct piece *piece) 
     out = render_word(out, finished && is_json ? "]}\n" : "");
     piece->bytes = piece->text;
     piece->length = (size_t)(out - piece->text);
+    self->filled_bytes = 0;
+    *state = PIECE_FULL;
     return finished ? JOB_FINISHES : JOB_CONTINUES;
 }
 
@@ -245,8 +270,7 @@ static enum job_turn produce(struct stream *stream, struct piece *piece, enum pi
         const enum job_turn turn = query_job_solve(&stream->base, NULL);
         return turn != JOB_FINISHES || stream->base.failed ? turn : solve_next_size(self);
     }
-    *state = PIECE_FULL;
-    return write_rows(self, piece);
+    return write_rows(self, piece, state);
 }
 
 static void release(struct stream *stream) {

@@ -69,6 +69,14 @@ def test_bad_rows_keep_their_places_across_pieces(daemon):
     assert [row.get("prime") or (row["line"], row["input"]) for row in results] == expected
 
 
+def test_a_bad_row_after_many_costly_ones_stalls_nothing():
+    """Finding it again takes seconds of arithmetic, which no one step may hold."""
+    body = b"11000#*0+11001#*0\n" * 50_000 + b"x\n7"
+    with Daemon("--backend=cpu", "--stall-timeout=1") as daemon:
+        *rest, bad, last = daemon.post("/isprime", body).json()["results"]
+        assert (len(rest), bad["line"], last["n"]) == (50_000, 50_001, "7")
+
+
 def test_options_apply_to_every_row(daemon):
     assert daemon.post("/nth?after=100&format=text", b"1\n3").text == "101\n107\n"
     assert daemon.post("/next?mod=4&rem=3&format=text", b"3\n11").text == "7\n19\n"
