@@ -242,7 +242,7 @@ bool flags_parse(struct flags *flags, const int count, char *const *arguments,
 
 void flags_print_help(FILE *out) {
     fputs("Usage: primed [FLAG]...\n"
-          "Answers questions about the primes below 2^64 over HTTP, on a GPU if there is one.\n\n",
+          "Answers questions about primes over HTTP, on a GPU if there is one.\n\n",
           out);
     for (const struct flag *flag = FLAGS; flag < FLAGS + FLAG_COUNT; flag++) {
         fprintf(out, "  --%s%s%s\n        %s", flag->name, flag->type == FLAG_SWITCH ? "" : " ",

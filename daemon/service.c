@@ -26,7 +26,6 @@ static const double ABORT_SECONDS = 0.4, CLOSE_SECONDS = 0.5;    // the most tha
 static const double STOP_MARGIN_SECONDS = 5;
 
 struct service {
-
     struct flags flags;
     char token[TOKEN_SIZE];
     struct listeners listeners;

@@ -16,6 +16,8 @@ _Static_assert(GMP_NUMB_BITS == 64, "a big's limbs are GMP's");
 enum {
     MAX_BITS_ON_THE_WAY = 16384,
     MAX_DEPTH = 128,
+    // In all of an expression's powers, factorials and primorials: about a millisecond's worth.
+    MAX_COSTLY_BITS = 32 * MAX_BITS_ON_THE_WAY,
     // Each surely passes those bits, so nothing much larger is ever computed.
     TOO_LARGE_FACTORIAL = 1800,
     TOO_LARGE_PRIMORIAL = 11600,
@@ -29,6 +31,7 @@ static const char NOT_A_NUMBER[] =
 struct reader {
     const char *at, *end;
     uint32_t depth;
+    size_t costly_bits;
     const char *invalid;
     // Reading goes on after an overflow, so that text which is no number is always called that.
     bool overflowed;
@@ -62,6 +65,13 @@ static bool allow(struct reader *reader, const bool fits) {
 
 static void check_size(struct reader *reader, const mpz_t value) {
     allow(reader, mpz_sizeinbase(value, 2) <= MAX_BITS_ON_THE_WAY);
+}
+
+static void charge(struct reader *reader, const mpz_t value) {
+    reader->costly_bits += mpz_sizeinbase(value, 2);
+    if (reader->costly_bits > MAX_COSTLY_BITS) {
+        reject(reader, "too many large powers, factorials and primorials for one number");
+    }
 }
 
 static bool is_digit_of(const char c, const int32_t base) {
@@ -150,6 +160,7 @@ static void read_literal(struct reader *reader, mpz_t value) {
         mpz_ui_pow_ui(scale, 10, (uint32_t)exponent);
         mpz_set_str(value, reader->digits, base);
         mpz_mul(value, value, scale);
+        charge(reader, scale);
         mpz_clear(scale);
         check_size(reader, value);
     }
@@ -186,7 +197,11 @@ static void raise_to(struct reader *reader, mpz_t base, const mpz_t exponent) {
         mpz_pow_ui(base, base, mpz_sgn(exponent) == 0 ? 0 : mpz_odd_p(exponent) ? 1 : 2);
     } else if (allow(reader, mpz_cmp_ui(exponent, MAX_BITS_ON_THE_WAY /
                                                       (mpz_sizeinbase(base, 2) - 1)) <= 0)) {
+        const bool is_shift = mpz_popcount(base) == 1;
         mpz_pow_ui(base, base, mpz_get_ui(exponent));
+        if (!is_shift) {
+            charge(reader, base);
+        }
     }
 }
 
@@ -225,6 +240,7 @@ static void read_postfixes(struct reader *reader, mpz_t value) {
             reject(reader, "! and # need a number that is not negative");
         } else if (allow(reader, mpz_cmp_ui(value, too_large) < 0)) {
             (sign == '!' ? mpz_fac_ui : mpz_primorial_ui)(value, mpz_get_ui(value));
+            charge(reader, value);
             check_size(reader, value);
         }
     }

@@ -27,7 +27,8 @@ struct parsed_number {
 };
 
 // `text` needs no terminator and may hold any bytes. `big` may be NULL for a reach within 128 bits.
-// It takes microseconds, since every value on the way is bounded before it is computed.
+// It takes microseconds, and at worst a millisecond or two: every value on the way is bounded
+// before it is computed.
 struct parsed_number number_parse_within(const char *text, size_t length, enum reach reach,
                                          struct big *big);
 

@@ -85,7 +85,6 @@ struct engine *engine_open(struct backend *backend, const struct engine_config *
 
 void engine_close(struct engine *engine) {
     if (engine != NULL) {
-
         cache_close(engine->cache);
         budget_free(engine->ranks);
         free(engine);

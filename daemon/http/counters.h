@@ -35,7 +35,6 @@ static inline void counter_add(counter_t *counter, const uint64_t amount) {
 static inline void counters_record(struct counters *counters, const enum route route,
                                    const uint32_t outcome, const enum source source,
                                    const double seconds) {
-
     const uint64_t nanoseconds = (uint64_t)(seconds * 1e9);
     size_t bucket = 0;
     for (uint64_t bound = 10000; bucket < LATENCY_BUCKETS - 1 && nanoseconds > bound; bound *= 10) {

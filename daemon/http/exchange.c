@@ -235,7 +235,7 @@ static void frame(struct sender *sender, const char *lead, const char *data, con
 static void frame_progress(struct exchange *exchange) {
     struct sender *sender = &exchange->sender;
     const int length =
-        snprintf(sender->event, sizeof sender->event, "{\"done\":%.4f}\n", exchange->job->job.done);
+        snprintf(sender->event, sizeof sender->event, "{\"done\":%.4f}\n", exchange->job->progress);
     frame(sender, EVENT_PROGRESS, sender->event, (size_t)length, true);
     sender->announced = true;
     sender->progress_due = false;

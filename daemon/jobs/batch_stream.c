@@ -34,7 +34,7 @@ struct batch_stream {
     struct query query;
     struct batch batches[BATCH_SIZES];
     size_t next_size, written_rows;
-size_t filled_bytes; // of the piece in hand
+    size_t filled_bytes; // of the piece in hand
 };
 
 static bool refuse_size(struct problem *problem) {
@@ -96,9 +96,13 @@ static enum job_turn solve_next_size(struct batch_stream *self) {
     self->stage = self->next_size < BATCH_SIZES ? STAGE_SOLVING : STAGE_WRITING;
     if (self->stage == STAGE_WRITING) {
         job->source = job->source == SOURCES ? SOURCE_TEST : job->source;
-        job->job.done = 1;
+        job->progress = job->job.done = 1;
         return JOB_CONTINUES;
     }
+    job->earlier_share = job->progress;
+    job->share = (double)self->batches[self->next_size].count / (double)self->rows;
+    job->job.earlier_seconds = job->job.seconds;
+    job->job.done = 0;
     const bool unproven = job->solver.answer.unproven;
     if (!batch_open_solver(&job->solver, job->resources->engine,
                            &self->batches[self->next_size++])) {
@@ -209,7 +213,8 @@ static char *write_row(struct batch_stream *self, char *out, struct query *query
 
 static bool next_row_fails(const struct batch_stream *self) {
     const uint8_t size = self->sizes[self->written_rows];
-    return size == BATCH_SIZES || self->batches[size].problems[self->batches[size].read_rows] != PROBLEM_NONE;
+    return size == BATCH_SIZES ||
+           self->batches[size].problems[self->batches[size].read_rows] != PROBLEM_NONE;
 }
 
 // Reads on toward the next row to be written, whose line and text its error needs.
@@ -219,7 +224,8 @@ static enum step find_row_again(struct batch_stream *self, const double deadline
             return STEP_MORE;
         }
         // The body has been read once, so only the converter from UTF-16 can fail now.
-        const enum row_event event = read_row(self, min_u64(self->scanned_bytes + SLICE_BYTES, self->length));
+        const enum row_event event =
+            read_row(self, min_u64(self->scanned_bytes + SLICE_BYTES, self->length));
         if (event == ROW_END || event == ROW_MALFORMED) {
             return STEP_FAILED;
         }
@@ -227,11 +233,13 @@ static enum step find_row_again(struct batch_stream *self, const double deadline
     return STEP_DONE;
 }
 
-static enum job_turn write_rows(struct batch_stream *self, struct piece *piece, enum piece_state *state) {
+static enum job_turn write_rows(struct batch_stream *self, struct piece *piece,
+                                enum piece_state *state) {
     struct query query = self->query;
     const bool is_json = self->stream.format == FORMAT_JSON;
     const size_t room = min_u64(PIECE_BYTES, (self->rows + 1) * MAX_RESULT_BYTES);
-    if (piece->text == NULL && (piece->text = allocate(self, room + 2 * MAX_RESULT_BYTES, 1)) == NULL) {
+    if (piece->text == NULL &&
+        (piece->text = allocate(self, room + 2 * MAX_RESULT_BYTES, 1)) == NULL) {
         return query_job_fail(&self->stream.base);
     }
     const double deadline = monotonic_seconds() + STEP_SECONDS;
@@ -246,7 +254,8 @@ static enum job_turn write_rows(struct batch_stream *self, struct piece *piece, 
             return JOB_CONTINUES;
         }
         *out = ',';
-        if (found == STEP_FAILED || (out = write_row(self, out + (is_json && self->written_rows > 0), &query)) == NULL) {
+        if (found == STEP_FAILED ||
+            (out = write_row(self, out + (is_json && self->written_rows > 0), &query)) == NULL) {
             solver_fail_memory(&self->stream.base.solver);
             return query_job_fail(&self->stream.base);
         }

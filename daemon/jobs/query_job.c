@@ -1,6 +1,5 @@
 #include "daemon/jobs/query_job.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #include "daemon/query/solvers/dispatch.h"
@@ -11,6 +10,7 @@ void query_job_init(struct query_job *self, const struct job_type *type,
     self->resources = resources;
     self->solver = *solver;
     self->source = SOURCES;
+    self->share = 1;
     self->job.estimate = solver->planned_seconds;
     self->job.has_long_steps = solver->has_long_steps;
     self->is_quick = solver->planned_seconds <= QUICK_SECONDS;
@@ -35,7 +35,8 @@ enum job_turn query_job_solve(struct query_job *self, struct list_block *block) 
                       solver->planned_seconds <= QUICK_SECONDS;
     self->source = solver->answer.source;
     self->unproven = solver->answer.unproven;
-    self->job.done = fmax(self->job.done, solver->progress);
+    self->job.done = solver->progress;
+    self->progress = self->earlier_share + self->share * solver->progress;
     self->job.has_long_steps = solver->has_long_steps;
     if (more) {
         return JOB_CONTINUES;

@@ -16,10 +16,12 @@ struct query_job {
     struct job job;
     struct job_resources *resources;
     struct solver solver;
-    _Atomic enum source source; // SOURCES until the solver's first step
-    _Atomic bool unproven;      // as its answer says so far
-    bool is_quick;              // so far: an event loop may step it
-    _Atomic bool failed;        // then the solver's problem says why
+    _Atomic enum source source;  // SOURCES until the solver's first step
+    _Atomic double progress;     // from 0 to 1, never falling
+    double earlier_share, share; // of the whole, that solvers before this one had, and that it has
+    _Atomic bool unproven;       // as its answer says so far
+    bool is_quick;               // so far: an event loop may step it
+    _Atomic bool failed;         // then the solver's problem says why
 };
 
 // The job is zeroed, and takes over the solver.

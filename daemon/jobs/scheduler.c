@@ -55,9 +55,10 @@ static double seconds_left(const struct job *job) {
     if (list_empty(&job->watchers)) {
         return 0;
     }
-    const double paced = job->seconds / fmax(done, 0.01);
+    const double spent = job->seconds - job->earlier_seconds;
+    const double paced = spent / fmax(done, 0.01);
     const bool trusts_pace =
-        job->seconds > ESTIMATE_ERROR * job->estimate || (done > 0.05 && paced < job->estimate);
+        spent > ESTIMATE_ERROR * job->estimate || (done > 0.05 && paced < job->estimate);
     return (trusts_pace ? paced : job->estimate) * (1 - done);
 }
 
@@ -117,7 +118,9 @@ static double thread_seconds(void) {
 static double take_turn(struct worker *worker, struct job *job) {
     struct scheduler *scheduler = worker->scheduler;
     const bool closing = list_empty(&job->watchers);
-    // A job is charged its own work alone, and not the time that others kept it from a core.
+    // A job is charged its own work alone: the back end's time while it has that to itself, and
+    // else
+    // the processor's, which leaves out waiting for a core.
     double (*const clock)(void) = job->needs_backend ? monotonic_seconds : thread_seconds;
     job->state = closing ? JOB_CLOSING : JOB_RUNNING;
     job->woken = false;
@@ -268,7 +271,6 @@ enum admission scheduler_submit(struct scheduler *scheduler, struct job *job,
         scheduler->stats.refused++;
         admission = ADMISSION_REFUSED;
     } else {
-
         watch(job, watcher);
         job->arrival = scheduler->arrivals++;
         if (!job->type->auxiliary) {

@@ -32,10 +32,11 @@ struct job {
     const struct job_type *type;
     const char *key; // jobs with the same key give the same result; NULL if it is never shared
     // Steps write these.
-    _Atomic double done; // from 0 to 1, for watchers too
-    double estimate;     // of the whole job in seconds, or 0 if it is short or unknown
-    bool has_long_steps; // so that even its first must not take a worker from short jobs
-    bool needs_backend;  // for its next step, which then has the back end to itself
+    double estimate;        // of the stage in hand, in seconds, or 0 if it is short or unknown
+    double done;            // of that stage, from 0 to 1
+    double earlier_seconds; // what `seconds` was when it began
+    bool has_long_steps;    // so that even its first must not take a worker from short jobs
+    bool needs_backend;     // for its next step, which then has the back end to itself
 
     // The scheduler's own.
     enum { JOB_UNKNOWN, JOB_QUEUED, JOB_RUNNING, JOB_PAUSED, JOB_ENDED, JOB_CLOSING } state;

@@ -33,7 +33,7 @@ bool problem_set_no_prime(struct problem *problem, const struct query *query) {
     if (query->kind == QUERY_RANDOM) {
         return problem_set(problem, code, "the range holds no prime; widen it");
     }
-    if (query_has(query, OPTION_MOD)) {
+    if (query->options[OPTION_MOD] > 1) {
         const bool stops = upward && !query_is_wide(query);
         return problem_set(problem, code,
                            "no prime %s n is %s mod %s; a class holds more than one only if rem "

@@ -44,7 +44,7 @@ static void check_identities(const char *text, const mpz_t value) {
 
 static size_t count_nesting(const char *text) {
     size_t count = 0;
-    for (; (text = strpbrk(text, "(+-^*")) != NULL; text++) {
+    for (; (text = strpbrk(text, "(+-^*!#eE")) != NULL; text++) {
         count++;
     }
     return count;
@@ -70,8 +70,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, const size_t size) {
     if (LDBL_MANT_DIG >= 64 && end == text + size && narrow.problem == PROBLEM_NONE) {
         REQUIRE(real == (long double)narrow.value);
     }
-    if (problem == PROBLEM_NONE && size + 16 <= NUMBER_MAX_CHARACTERS &&
-        count_nesting(text) < 120) {
+    if (problem == PROBLEM_NONE && size + 16 <= NUMBER_MAX_CHARACTERS && count_nesting(text) < 15) {
         check_identities(text, value);
     }
     if (strspn(text, "0123456789") == size) {

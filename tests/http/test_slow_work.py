@@ -26,6 +26,7 @@ from support.wire import (
     read_reply,
     read_to_end,
     request_bytes,
+    send,
 )
 
 EVENTS = {"Accept": "text/event-stream"}
@@ -57,6 +58,7 @@ def test_what_takes_microseconds_needs_no_place_in_the_queue():
         assert daemon.get("/gaps/0/30?format=text").text == "2 1\n3 2\n7 4\n23 6\n"
         assert daemon.get("/random/8/12?format=text").text == "11\n"
         assert events_of(daemon.get("/primes/0/30", EVENTS))[-1][1]["count"] == "10"
+        assert daemon.get("/isprime/2^255-19").json()["is_prime"]
         rows = {"isprime": "true", "nth": "17", "pi": "4", "next": "11", "prev": "5", "factor": "7"}
         for route, answer in rows.items():
             assert daemon.post(f"/{route}?format=text", b"7").text == f"{answer}\n"
@@ -70,6 +72,16 @@ def test_the_timeout_charges_no_job_for_waiting():
     with faulty(faults, "--timeout=1.5") as daemon, ThreadPoolExecutor(6) as pool:
         counts = [reply.json().get("count") for reply in pool.map(daemon.get, paths)]
         assert counts == ["78498"] * 2 + ["78499"] * 4
+
+
+def test_a_batch_of_two_sizes_keeps_its_place_in_the_queue(tmp_path):
+    """Its one wide row is soon done, and the rest must not pass for nearly done too."""
+    faults = "open_numbers:slow:seconds=1000:skip=1,open_scan:slow:seconds=0.3"
+    body = b"2^67-1\n" + b"18446743979220271189\n" * 40000
+    head = request_bytes("/factor", f"Content-Length: {len(body)}", method="POST")
+    with faulty(faults) as daemon, send(daemon, head + body):
+        wait_until(lambda: daemon.status()["memory"]["batch_used_bytes"] > 3 << 20, "the rest")
+        assert daemon.get(sieved()).json()["count"] == "78498"
 
 
 def test_a_short_list_that_comes_slowly_needs_no_stream(tmp_path):

@@ -655,12 +655,10 @@ def test_that_there_is_no_prime_is_always_proved(daemon, path):
     assert "proven" not in ask(daemon, path)
 
 
-@pytest.mark.xfail(reason="close to the last proved prime, labels err towards doubt", strict=True)
-@pytest.mark.parametrize(
-    "path", ["/primes/{0}-1e6/{0}+1e5?limit=5000", "/count/{0}-1e5/{0}+200?tuplet=2"]
-)
-def test_a_range_that_reaches_no_probable_prime_is_not_labelled(daemon, path):
-    assert "proven" not in ask(daemon, path.format(FIRST_UNPROVED))
+def test_close_to_the_last_proved_prime_a_count_errs_towards_doubt_and_a_list_is_exact(daemon):
+    near = f"{FIRST_UNPROVED}-1e6/{FIRST_UNPROVED}+200"
+    assert daemon.get(f"/count/{near}?tuplet=2").json()["proven"] is False
+    assert "proven" not in daemon.get(f"/primes/{near}?limit=5000").json()
 
 
 @pytest.mark.parametrize("padding", [1, 20000])

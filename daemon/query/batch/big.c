@@ -64,8 +64,7 @@ static enum step step(struct solver *solver) {
         if (outcome != STEP_DONE) {
             return outcome;
         }
-        // Most rows of a test have a small factor, and no row pays for a job of its own.
-        seconds = seconds > 2 * QUICK_SECONDS ? seconds - 2 * QUICK_SECONDS : seconds;
+        // Most rows of a test have a small factor.
         state->seconds += query.kind == QUERY_IS_PRIME ? seconds / 30 : seconds;
         state->word += 1 + 2 * limbs;
     }

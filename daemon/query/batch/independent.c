@@ -8,7 +8,6 @@
 enum { CHECKED_ROWS_A_STEP = 32768, TESTED_ROWS_A_STEP = 256, REPEATED_ROW_STRIDE = 4096 };
 
 struct independent_rows {
-
     bool on_host, computed;
     size_t finished_rows;
 };

@@ -11,10 +11,11 @@ uint128_t common_divisor(uint128_t a, uint128_t b) {
     return a;
 }
 
-struct selection selection_of(const struct query *query, const uint128_t lo, uint128_t hi,
+struct selection selection_of(const struct query *query, uint128_t lo, uint128_t hi,
                               const enum scan_goal goal) {
-    // 2^64 is no prime, and without it every method for 64 bits applies.
-    hi -= hi == (uint128_t)1 << 64 && lo < hi;
+    // Neither 2^64 nor the number before it is prime, and every method applies to the second.
+    hi -= hi == (uint128_t)1 << 64;
+    lo -= lo > hi;
     struct selection selection = {lo, hi, goal, (uint32_t)query->options[OPTION_TUPLET], 0, 0};
     const uint128_t modulus = query->options[OPTION_MOD];
     if (modulus <= 1) {

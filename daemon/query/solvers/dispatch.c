@@ -78,8 +78,10 @@ bool solver_step(struct solver *solver, struct list_block *block) {
     solver->block = block != NULL ? block : &none;
     solver->block->count = 0;
     solver->wants_backend = false;
-    enum step outcome = solver->state == NULL ? begin(solver) : STEP_MORE;
-    if (outcome == STEP_MORE) {
+    const bool is_planned = solver->state != NULL;
+    enum step outcome = is_planned ? STEP_MORE : begin(solver);
+    // A batch's caller gets to see its estimate before any work is done.
+    if (outcome == STEP_MORE && (is_planned || solver->batch == NULL)) {
         outcome = solver->type->step(solver);
     }
     if (outcome == STEP_FAILED) {
@@ -90,7 +92,6 @@ bool solver_step(struct solver *solver, struct list_block *block) {
 }
 
 bool solver_answer_now(struct solver *solver) {
-
     solver->handoff_seconds = QUICK_SECONDS;
     const enum step begun = begin(solver);
     const bool is_quick = solver->planned_seconds <= QUICK_SECONDS;

@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "daemon/query/plan/selection.h"
-#include "daemon/query/solvers/dispatch.h"
+#include "daemon/query/solver.h"
 #include "kernels/math/wide/primality.h"
 
 enum {
@@ -106,8 +106,7 @@ static double plan(struct solver *solver) {
     // One strong test, on one core. A prime takes about four, and a search one for every 35 bits.
     const double test_seconds = 2.5e-3 * pow(bits / 2048, 2.7);
     solver->has_long_steps = test_seconds > STEP_SECONDS;
-    return test_seconds * (search->is_last ? 4 : 4 + bits / 35) +
-           2 * QUICK_SECONDS; // so never on a loop
+    return test_seconds * (search->is_last ? 4 : 4 + bits / 35);
 }
 
 // Strikes each k for which the prime divides candidate + k * step.

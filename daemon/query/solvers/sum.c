@@ -8,7 +8,6 @@ static double plan(struct solver *solver) {
 }
 
 static enum step step(struct solver *solver) {
-
     struct range_scan *scan = solver->state;
     const enum step scanned = scan_step(scan, solver);
     if (scanned == STEP_DONE) {

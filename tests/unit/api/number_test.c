@@ -92,6 +92,22 @@ Test(number, what_would_be_huge_is_never_computed, .timeout = 20) {
                "2^16383+2^16383-2^16383");
 }
 
+Test(number, the_costly_operations_of_one_number_are_bounded) {
+    const char *terms[][2] = {{"11000#*0+", "invalid_number"},
+                              {"3^10000*0+", "invalid_number"},
+                              {"1e4900*0+", "invalid_number"},
+                              {"2^16000*0+", "7"},
+                              {"99!*0+", "7"}};
+    for (size_t i = 0; i < sizeof terms / sizeof *terms; i++) {
+        char text[NUMBER_MAX_CHARACTERS], *end = text;
+        for (size_t term = 0; term < 200; term++) {
+            end = stpcpy(end, terms[i][0]);
+        }
+        stpcpy(end, "7");
+        check(text, terms[i][1]);
+    }
+}
+
 Test(number, each_reach_ends_where_it_says) {
     const struct {
         enum reach reach;
