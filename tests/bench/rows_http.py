@@ -1,5 +1,6 @@
 """Request rates and latency, and the cost of the client library."""
 
+import contextlib
 import json
 import select
 import socket
@@ -90,6 +91,25 @@ def latency_under_job(session: Session) -> Iterator[Result]:
     yield Result("p99", work, loaded, peer="idle", theirs=idle, at_least=[0.5])
 
 
+def short_job_among_long(session: Session) -> Iterator[Result]:
+    service = session.service()
+    on_gpu = service.status()["backend"] == "cuda"
+    width = session.size(15 * 10**11 if on_gpu else 3 * 10**8 * session.threads, 10**8)
+    path = f"/count/0/{session.near(width)}?method=sieve"
+    idle, answer = session.ask(service, path)
+    with contextlib.ExitStack() as stack:
+        for index in range(200):
+            job = stack.enter_context(socket.create_connection(("127.0.0.1", service.port)))
+            target = f"/count/0/{100 * width + index}?method=sieve"
+            job.sendall(f"GET {target} HTTP/1.1\r\nHost: bench\r\n\r\n".encode())
+        loaded, same = session.ask(service, path)
+        expect_equal(same, answer, path)
+        if (jobs := service.status()["queue"]["jobs"]) < 190:
+            raise BenchError(f"only {jobs} of the long jobs were still there")
+    work = "a short count beside 200 that are 100 times longer"
+    yield Result("short-job", work, loaded, peer="idle", theirs=idle, at_least=[1 / 3])
+
+
 def client_library(session: Session) -> Iterator[Result]:
     service = session.service()
     hi = session.size(4 * 10**9, 10**7)
@@ -113,6 +133,7 @@ def client_library(session: Session) -> Iterator[Result]:
 
 DEFAULT_DAEMON_ROWS = [
     Row("p99", "http", latency_under_job, needs_gpu=False),
+    Row("short-job", "http", short_job_among_long, needs_gpu=False),
     Row("client", "client", client_library, needs_gpu=False),
 ]
 OWN_DAEMON_ROWS = [
