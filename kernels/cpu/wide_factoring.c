@@ -10,8 +10,8 @@ static const double STEP_SECONDS = 0.004;
 // The number that one worker has in hand. Curves run with the lock released.
 struct slot {
     _Alignas(CACHE_LINE) pthread_mutex_t lock;
-    struct wide_factor_state state;
     size_t index;
+    struct wide_factor_state state;
 };
 
 struct factoring_task {

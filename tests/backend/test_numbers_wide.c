@@ -22,7 +22,7 @@ static void check_goal(struct backend *backend, const enum numbers_goal goal,
                        const uint128_t *numbers, const size_t distinct, const size_t count) {
     uint128_t *inputs = guarded_allocate(count * sizeof *inputs);
     for (size_t i = 0; i < count; i++) {
-        inputs[i] = numbers[i % distinct];
+        inputs[i] = i < distinct ? numbers[i] : inputs[i - distinct];
     }
     struct numbers_spec spec = {.goal = goal, .count = count, .wide.inputs = inputs};
     fixture_finish(backend, open_wide(backend, &spec));

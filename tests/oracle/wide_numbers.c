@@ -162,7 +162,7 @@ static uint128_t seeded_prime(uint64_t *seed, const uint32_t bits) {
 
 // Multiplies in as many primes as fit: `prime` each time, or those that follow it.
 static uint128_t fill_with(uint128_t n, uint128_t prime, const bool distinct) {
-    while (n <= ~(uint128_t)0 / prime) {
+    while (prime != 0 && n <= ~(uint128_t)0 / prime) {
         n *= prime;
         prime = distinct ? oracle_neighbour(prime, true) : prime;
     }

@@ -3,6 +3,8 @@
 
 #include "kernels/math/montgomery.h"
 
+// The analyzer takes a value widened from 64 bits to be that narrow still.
+// NOLINTBEGIN(clang-analyzer-core.UndefinedBinaryOperatorResult)
 MATH_INLINE uint64_t high_half(const uint128_t n) {
     return (uint64_t)(n >> 64);
 }
@@ -14,6 +16,7 @@ MATH_INLINE bool exceeds_64_bits(const uint128_t n) {
 MATH_INLINE uint128_t join_halves(const uint64_t high, const uint64_t low) {
     return (uint128_t)high << 64 | low;
 }
+// NOLINTEND(clang-analyzer-core.UndefinedBinaryOperatorResult)
 
 // `bits` is not 0.
 MATH_INLINE uint32_t wide_lowest_bit(const uint128_t bits) {

@@ -39,7 +39,8 @@ Test(wide_factor, prime_powers_need_no_curve) {
 Test(wide_factor, a_power_that_wrapped_round_is_no_power) {
     uint64_t seed = 2;
     for (uint32_t i = 0; i < 1000; i++) {
-        const uint128_t root = oracle_neighbour(seeded_between(&seed, 7e12, 8e12), true);
+        const uint128_t root =
+            oracle_neighbour(seeded_between(&seed, 7000000000000, 8000000000000), true);
         require(wide_power_divisor(root * root * root) == 1, "%s", wide_digits(root));
     }
 }
