@@ -23,7 +23,7 @@ static char *open_object(char *out, const struct query *query) {
         out = query_write_argument(render_word(out, "{\"lo\":\""), query, 0);
         out = query_write_argument(render_word(out, "\",\"hi\":\""), query, 1);
     } else {
-        out = query_write_argument(render_word(out, "{\"n\":\""), query, 0);
+        out = number_write(render_word(out, "{\"n\":\""), query->n, &query->big_n);
     }
     out = render_word(out, "\"");
     if (query_has(query, OPTION_SEED)) {

@@ -59,10 +59,7 @@ char *decimal_write(char *out, const uint64_t value) {
     return write_sixteen(write_leading(out, (uint32_t)(value / TEN_TO_16)), value % TEN_TO_16);
 }
 
-char *decimal_write_wide(char *out, const unsigned __int128 value) {
-    if (value <= UINT64_MAX) {
-        return decimal_write(out, (uint64_t)value);
-    }
+char *decimal_write_past_64_bits(char *out, const unsigned __int128 value) {
     const unsigned __int128 high = value / TEN_TO_16;
     return write_sixteen(decimal_write_wide(out, high),
                          (uint64_t)value - (uint64_t)high * TEN_TO_16);

@@ -1,6 +1,7 @@
 // Plain decimals, in and out, fast enough that batches and lists are bound by the socket.
 #pragma once
 
+#include <endian.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
@@ -14,7 +15,12 @@ enum {
 
 // Each function returns the end of what it wrote, and writes no terminator.
 char *decimal_write(char *out, uint64_t value);
-char *decimal_write_wide(char *out, unsigned __int128 value);
+char *decimal_write_past_64_bits(char *out, unsigned __int128 value);
+
+static inline char *decimal_write_wide(char *out, const unsigned __int128 value) {
+    return value <= UINT64_MAX ? decimal_write(out, (uint64_t)value)
+                               : decimal_write_past_64_bits(out, value);
+}
 
 // For a message: decimal_text(n).text lasts to the end of the statement.
 struct decimal_text {
@@ -37,42 +43,45 @@ static inline bool is_digit(const char c) {
     return c >= '0' && c <= '9';
 }
 
-// Converts eight characters in one register, if all are digits.
-static inline bool read_eight_digits(const char *text, uint64_t *value) {
+// Converts the digits that eight characters start with, in one register, and returns how many they
+// are. A loop over characters would mispredict its end in every row of random length.
+static inline uint32_t read_leading_digits(const char *text, uint64_t *value) {
     const uint64_t each_byte = UINT64_C(0x0101010101010101);
     uint64_t word;
     memcpy(&word, text, sizeof word);
-#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
-    word = __builtin_bswap64(word);
-#endif
-    word ^= '0' * each_byte;
-    if (((word | (word + 6 * each_byte)) & 0xF0 * each_byte) != 0) {
-        return false;
-    }
+    word = le64toh(word) ^ '0' * each_byte;
+    const uint64_t others = (word | (word + 6 * each_byte)) & 0xF0 * each_byte;
+    const uint32_t digits = others == 0 ? 8 : (uint32_t)__builtin_ctzll(others) / 8;
+    word = word << (32 - 4 * digits) << (32 - 4 * digits); // twice, as the sum may be 64
     word = (word * 10 + (word >> 8)) & UINT64_C(0x00FF00FF00FF00FF);
     word = (word * 100 + (word >> 16)) & UINT64_C(0x0000FFFF0000FFFF);
     *value = (word * 10000 + (word >> 32)) & UINT32_MAX;
-    return true;
+    return digits;
 }
 
 // Reads digits and returns their end, or NULL if there are none or they pass 64 bits, or where
-// `is_wide`, 128. It stops after the most that can fit.
-static inline const char *read_plain_digits(const char *const start, const char *end,
+// `is_wide`, 128. It stops after 40, which is more than can fit.
+static inline const char *read_plain_digits(const char *const start, const char *const end,
                                             const bool is_wide, unsigned __int128 *value) {
-    if (end - start > DECIMAL_MAX_WIDE_DIGITS) {
-        end = start + DECIMAL_MAX_WIDE_DIGITS;
-    }
+    static const uint32_t scales[] = {1,      10,      100,      1000,     10000,
+                                      100000, 1000000, 10000000, 100000000};
     const char *at = start;
     unsigned __int128 total = 0;
-    for (uint64_t eight; end - at >= 8 && read_eight_digits(at, &eight); at += 8) {
-        total = total * 100000000 + eight;
+    uint64_t part = 0;
+    uint32_t digits = 0;
+    // Only the last part can overflow.
+    while (end - at >= 8 && (digits = read_leading_digits(at, &part)) == 8 && at - start < 32) {
+        total = total * scales[8] + part;
+        at += 8;
     }
-    uint64_t rest = 0, scale = 1;
-    for (; at < end && is_digit(*at); at++, scale *= 10) {
-        rest = rest * 10 + (uint64_t)(*at - '0');
+    if (end - at < 8) {
+        for (digits = 0, part = 0; at + digits < end && is_digit(at[digits]); digits++) {
+            part = part * 10 + (uint64_t)(at[digits] - '0');
+        }
     }
-    const bool overflowed =
-        __builtin_mul_overflow(total, scale, &total) || __builtin_add_overflow(total, rest, &total);
+    const bool overflowed = __builtin_mul_overflow(total, scales[digits], &total) ||
+                            __builtin_add_overflow(total, part, &total);
+    at += digits;
     *value = total;
     return at == start || overflowed || (!is_wide && total > UINT64_MAX) ? NULL : at;
 }

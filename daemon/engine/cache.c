@@ -2,7 +2,6 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 // A sequence lock: the version is odd during a write, and a reader that sees it change has missed.
 struct slot {
@@ -25,19 +24,6 @@ enum {
     SLOT_BYTES = PAGE_BYTES + sizeof(struct slot),
 };
 
-enum { HUGE_PAGE_BYTES = 2 << 20 };
-
-void *table_allocate(struct budget *memory, const size_t count, const size_t size) {
-    char *table = budget_allocate(memory, count, size);
-    const size_t skipped = (0 - (uintptr_t)table) % HUGE_PAGE_BYTES;
-    if (table != NULL && count * size >= skipped + HUGE_PAGE_BYTES) {
-        // Only advice: the table works the same if it is refused.
-        (void)madvise(table + skipped, (count * size - skipped) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES,
-                      MADV_HUGEPAGE);
-    }
-    return table;
-}
-
 struct bitmap_cache *cache_open(struct budget *memory, const uint64_t bytes, const uint64_t pages) {
     struct bitmap_cache *cache = calloc(1, sizeof *cache);
     if (cache == NULL) {
@@ -51,12 +37,12 @@ struct bitmap_cache *cache_open(struct budget *memory, const uint64_t bytes, con
     cache->pinned_pages = pinned;
     cache->slot_count = slots;
     if (pinned != 0) {
-        cache->pinned_words = table_allocate(memory, pinned, PAGE_BYTES);
-        cache->line_ranks = table_allocate(memory, pinned, PAGE_LINES * sizeof(uint16_t));
+        cache->pinned_words = budget_allocate(memory, pinned, PAGE_BYTES);
+        cache->line_ranks = budget_allocate(memory, pinned, PAGE_LINES * sizeof(uint16_t));
     }
     if (slots != 0) {
         cache->slots = budget_allocate(memory, slots, sizeof(struct slot));
-        cache->slot_words = table_allocate(memory, slots, PAGE_BYTES);
+        cache->slot_words = budget_allocate(memory, slots, PAGE_BYTES);
     }
     if ((pinned != 0 && (cache->pinned_words == NULL || cache->line_ranks == NULL)) ||
         (slots != 0 && (cache->slots == NULL || cache->slot_words == NULL))) {

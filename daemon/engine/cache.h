@@ -12,10 +12,6 @@ struct cache_usage {
     uint64_t recent_pages;
 };
 
-// As budget_allocate, but in huge pages where the system has them: a table that is filled at once
-// and read at random then has fewer faults, and fewer TLB misses.
-void *table_allocate(struct budget *memory, size_t count, size_t size);
-
 // Takes at most `bytes`, for a bitmap of `pages`. NULL if out of memory.
 struct bitmap_cache *cache_open(struct budget *memory, uint64_t bytes, uint64_t pages);
 void cache_close(struct bitmap_cache *cache);

@@ -69,7 +69,7 @@ struct engine *engine_open(struct backend *backend, const struct engine_config *
         engine->pages = pages;
         engine->turns.lock = engine->anchors.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
         engine->turns.changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-        engine->ranks = table_allocate(config->memory, pages + 1, sizeof *engine->ranks);
+        engine->ranks = budget_allocate(config->memory, pages + 1, sizeof *engine->ranks);
         engine->config.cache_bytes = min_u64(config->cache_bytes, room_for_cache(engine, &info));
         engine->cache = cache_open(config->memory, engine->config.cache_bytes, pages);
 

@@ -45,6 +45,7 @@ enum { KEPT_RESPONSES = 256, MAX_KEPT_BYTES = 96 };
 
 struct kept_response {
     struct MHD_Response *response; // or NULL
+    size_t last_hash;              // of the last body that fell here, kept or not
     time_t date;
     enum source source;
     bool unproven;

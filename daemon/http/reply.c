@@ -103,6 +103,11 @@ enum MHD_Result reply_answer(struct connection *connection, const char *body, co
         hash = hash * 31 + (uint8_t)body[i];
     }
     struct kept_response *kept = &loop->kept[hash % KEPT_RESPONSES];
+    // Most bodies come only once, and would each push out a response that has left the caches.
+    if (kept->last_hash != hash) {
+        kept->last_hash = hash;
+        return queue_once(connection, MHD_HTTP_OK, as_answer(connection, copy_of(body, length)));
+    }
     if (kept->response == NULL || kept->date != loop->now || kept->source != connection->source ||
         kept->unproven != connection->unproven || kept->length != length ||
         memcmp(kept->body, body, length) != 0) {

@@ -64,6 +64,8 @@ bool batch_stream_append(struct query_job *job, const char *bytes, const size_t 
             return problem_set_no_memory(problem);
         }
         self->body = grown;
+        // Only at its last size: advice splits the mapping, which realloc could then not move.
+        advise_huge_pages(grown, capacity == self->announced ? capacity : 0);
     }
     memcpy(self->body + self->length, bytes, length);
     self->length = needed;

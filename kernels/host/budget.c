@@ -1,6 +1,7 @@
 #include "kernels/host/budget.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 // It precedes each allocation.
 struct receipt {
@@ -40,6 +41,15 @@ uint64_t budget_room(const struct budget *budget) {
     return room;
 }
 
+void advise_huge_pages(void *memory, const size_t bytes) {
+    enum { HUGE_PAGE_BYTES = 2 << 20 };
+    const size_t skipped = (0 - (uintptr_t)memory) % HUGE_PAGE_BYTES;
+    if (bytes >= skipped + HUGE_PAGE_BYTES) {
+        (void)madvise((char *)memory + skipped,
+                      (bytes - skipped) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES, MADV_HUGEPAGE);
+    }
+}
+
 void *budget_allocate(struct budget *budget, const size_t count, const size_t size) {
     size_t bytes = 0;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX ||
@@ -52,6 +62,7 @@ void *budget_allocate(struct budget *budget, const size_t count, const size_t si
         return NULL;
     }
     *receipt = (struct receipt){budget, bytes};
+    advise_huge_pages(receipt + 1, bytes);
     return receipt + 1;
 }
 

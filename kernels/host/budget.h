@@ -23,3 +23,7 @@ uint64_t budget_room(const struct budget *budget);
 // As calloc and free, with the bytes charged to the budget in between.
 void *budget_allocate(struct budget *budget, size_t count, size_t size);
 void budget_free(void *memory);
+
+// Spares a large block most of its page faults and TLB misses, if the system agrees. Done for
+// whatever budget_allocate returns.
+void advise_huge_pages(void *memory, size_t bytes);

@@ -37,7 +37,9 @@ uint64_t scan_test_bits(const struct scan_spec *spec, const uint64_t word_index,
     for (uint64_t bits = candidates & scan_range_mask(spec, word_index); bits != 0;
          bits &= bits - 1) {
         const uint32_t bit = lowest_bit(bits);
-        primes |= (uint64_t)wide_is_prime(spec->base + word_number(word_index, bit)) << bit;
+        const uint64_t offset = word_number(word_index, bit);
+        const bool passes = spec->base == 0 ? is_prime(offset) : wide_is_prime(spec->base + offset);
+        primes |= (uint64_t)passes << bit;
     }
     return primes;
 }

@@ -60,7 +60,15 @@ def test_closed_standard_streams_do_no_harm(tmp_path):
     with subprocess.Popen([*closing, *command], env=clean_environment()) as process:
         try:
             wait_until((tmp_path / "s").exists, "the socket")
-            asking = ["curl", "-sS", "--retry-connrefused", "--retry", "5", "--unix-socket", tmp_path / "s"]
+            asking = [
+                "curl",
+                "-sS",
+                "--retry-connrefused",
+                "--retry",
+                "5",
+                "--unix-socket",
+                tmp_path / "s",
+            ]
             answer = subprocess.check_output([*asking, "http://x/nth/4?format=text"])
         finally:
             process.terminate()

@@ -15,9 +15,9 @@ static bool has_kernel(const struct query *query) {
 }
 
 enum batch_size batch_size_of(const struct query *query, const uint128_t n, const struct big *big) {
-    const bool has_class = query_has(query, OPTION_MOD);
     const bool upward = query->kind == QUERY_NEXT;
-    if (n <= UINT64_MAX && !(upward && (has_class || n >= LARGEST_PRIME) && query_is_wide(query))) {
+    if (n <= UINT64_MAX &&
+        !(upward && (query_has(query, OPTION_MOD) || n >= LARGEST_PRIME) && query_is_wide(query))) {
         return BATCH_NARROW;
     }
     return big->count != 0 || !has_kernel(query) || (upward && n >= LARGEST_WIDE_PRIME)
@@ -25,40 +25,54 @@ enum batch_size batch_size_of(const struct query *query, const uint128_t n, cons
                : BATCH_WIDE;
 }
 
-bool batch_append(struct batch *batch, const uint128_t n, const struct big *big,
-                  const size_t max_rows, struct problem *problem) {
+// This and the next are out of line, so that a plain row costs a few instructions.
+__attribute__((noinline)) static bool grow(struct batch *batch, const size_t capacity,
+                                           struct problem *problem) {
+    uint64_t *grown = batch_allocate(batch->memory, capacity, sizeof *grown, problem);
+    if (grown == NULL) {
+        return false;
+    }
+    if (batch->inputs != NULL) {
+        memcpy(grown, batch->inputs, batch->used_words * sizeof *grown);
+    }
+    budget_free(batch->inputs);
+    batch->inputs = grown;
+    batch->capacity_words = capacity;
+    return true;
+}
+
+__attribute__((noinline)) static bool append_big(struct batch *batch, const uint128_t n,
+                                                 const struct big *big, struct problem *problem) {
     // An answer is at most a limb longer than its n, or than the modulus.
     const size_t limbs = max_u64(big->count, 2) + 1;
-    const size_t words = batch->size == BATCH_NARROW ? 1
-                         : batch->size == BATCH_WIDE ? 2
-                                                     : 1 + 2 * limbs;
-    if (batch->used_words + words > batch->capacity_words) {
-        const size_t capacity =
-            batch->size == BATCH_BIG ? 2 * (batch->used_words + words) : max_rows * words;
-        uint64_t *grown = batch_allocate(batch->memory, capacity, sizeof *grown, problem);
-        if (grown == NULL) {
-            return false;
-        }
-        if (batch->inputs != NULL) {
-            memcpy(grown, batch->inputs, batch->used_words * sizeof *grown);
-        }
-        budget_free(batch->inputs);
-        batch->inputs = grown;
-        batch->capacity_words = capacity;
+    const size_t end = batch->used_words + 1 + 2 * limbs;
+    if (end > batch->capacity_words && !grow(batch, 2 * end, problem)) {
+        return false;
     }
-    if (batch->size == BATCH_NARROW) {
-        batch->inputs[batch->count] = (uint64_t)n;
-    } else if (batch->size == BATCH_WIDE) {
-        batch->wide_inputs[batch->count] = n;
-    } else {
-        uint64_t *row = batch->big_rows + batch->used_words;
-        row[0] = limbs;
-        row[1] = (uint64_t)n;
-        row[2] = (uint64_t)(n >> 64);
-        memcpy(row + 1, big->limbs, big->count * sizeof *row);
-    }
-    batch->used_words += words;
+    uint64_t *row = batch->big_rows + batch->used_words;
+    row[0] = limbs;
+    row[1] = (uint64_t)n;
+    row[2] = (uint64_t)(n >> 64);
+    memcpy(row + 1, big->limbs, big->count * sizeof *row);
+    batch->used_words = end;
     batch->count++;
+    return true;
+}
+
+bool batch_append(struct batch *batch, const uint128_t n, const struct big *big,
+                  const size_t max_rows, struct problem *problem) {
+    const bool is_wide = batch->size == BATCH_WIDE;
+    if (batch->size == BATCH_BIG) {
+        return append_big(batch, n, big, problem);
+    }
+    if (batch->inputs == NULL && !grow(batch, max_rows << is_wide, problem)) {
+        return false;
+    }
+    if (is_wide) {
+        batch->wide_inputs[batch->count++] = n;
+    } else {
+        batch->inputs[batch->count++] = (uint64_t)n;
+    }
     return true;
 }
 

@@ -17,7 +17,7 @@ struct batch {
     enum batch_size size;
     struct budget *memory; // this request's share of what all batches may take, or NULL
     size_t count;
-    size_t used_words, capacity_words; // of the inputs
+    size_t used_words, capacity_words; // of big rows
     union {
         uint64_t *inputs;
         uint128_t *wide_inputs;

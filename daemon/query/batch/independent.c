@@ -53,9 +53,8 @@ static enum problem_code row_problem(const enum query_kind kind, const uint64_t 
 }
 
 // `prime` becomes the greatest that the row's answer rests on.
-static bool row_makes_sense(const struct batch *batch, const size_t row, const uint128_t n,
-                            uint128_t *prime) {
-    const enum query_kind kind = batch->query->kind;
+static bool row_makes_sense(const struct batch *batch, const enum query_kind kind, const size_t row,
+                            const uint128_t n, uint128_t *prime) {
     const bool is_wide = batch->size == BATCH_WIDE;
     const bool repeat = row % REPEATED_ROW_STRIDE == 0;
     if (kind == QUERY_FACTOR && is_wide) {
@@ -80,27 +79,32 @@ static bool row_makes_sense(const struct batch *batch, const size_t row, const u
 }
 
 static enum step finish_rows(struct independent_rows *state, struct solver *solver) {
-    const struct batch *batch = solver->batch;
+    // Copied, or each byte stored would make the loop load all of it again.
+    const struct batch copy = *solver->batch, *batch = &copy;
     const enum query_kind kind = batch->query->kind;
-    const bool is_wide = batch->size == BATCH_WIDE;
+    const bool is_wide = batch->size == BATCH_WIDE, on_host = state->on_host;
+    bool unproven = false;
     const size_t rows = is_wide && kind == QUERY_FACTOR ? TESTED_ROWS_A_STEP : CHECKED_ROWS_A_STEP;
     const size_t end = min_u64(batch->count, state->finished_rows + rows);
     for (size_t row = state->finished_rows; row < end; row++) {
         const uint128_t n = is_wide ? batch->wide_inputs[row] : batch->inputs[row];
-        if (state->on_host && is_wide) {
+        if (on_host && is_wide) {
             batch->wide_values[row] = host_value(kind, n, true); // no wide factoring is that quick
-        } else if (state->on_host && kind == QUERY_FACTOR) {
+        } else if (on_host && kind == QUERY_FACTOR) {
             batch->factors[row] = factorize((uint64_t)n);
-        } else if (state->on_host) {
+        } else if (on_host) {
             batch->values[row] = (uint64_t)host_value(kind, n, false);
         }
         uint128_t prime = 0;
-        batch->problems[row] = (uint8_t)(is_wide ? PROBLEM_NONE : row_problem(kind, (uint64_t)n));
-        if (batch->problems[row] == PROBLEM_NONE && !row_makes_sense(batch, row, n, &prime)) {
+        const enum problem_code problem = is_wide ? PROBLEM_NONE : row_problem(kind, (uint64_t)n);
+        if (problem != PROBLEM_NONE) {
+            batch->problems[row] = (uint8_t)problem;
+        } else if (!row_makes_sense(batch, kind, row, n, &prime)) {
             return solver_fail_check(solver, "row %zu of a batch differs from the CPU's", row + 1);
         }
-        solver->answer.unproven |= prime > MAX_PROVED_NUMBER;
+        unproven |= prime > MAX_PROVED_NUMBER;
     }
+    solver->answer.unproven |= unproven;
     state->finished_rows = end;
     return end == batch->count ? STEP_DONE : STEP_MORE;
 }

@@ -126,7 +126,11 @@ struct count_plan plan_count(const struct solver *solver, const struct selection
                              const uint32_t strategies) {
     struct count_plan best = by_scan(solver, selection, strategies);
     if (selection_is_plain(selection) && selection->lo <= UINT64_MAX) {
-        consider(&best, by_difference(solver, selection, strategies & solver->strategies));
+        const bool beats_backend =
+            best.seconds <= solver->handoff_seconds && selection->lo > BACKEND_MIN_FORMULA_X;
+        const uint32_t worthwhile = beats_backend ? HOST_STRATEGIES : ANY_STRATEGY;
+        consider(&best,
+                 by_difference(solver, selection, strategies & solver->strategies & worthwhile));
     }
     return best;
 }

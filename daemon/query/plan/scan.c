@@ -48,7 +48,8 @@ static void consider_backend(struct scan_plan *plan, const struct solver *solver
     struct backend *backend = solver->engine->backend;
     spec.resident = strategy == BY_RESIDENT;
     spec.partial = strategy == BY_PARTIAL_SIEVE;
-    if (strategy != 0) {
+    // The back end's estimate takes microseconds, which a narrow range would notice.
+    if (strategy != 0 && solver->handoff_seconds < plan->seconds) {
         consider(plan, strategy,
                  solver->handoff_seconds + backend->ops->scan_seconds(backend, &spec));
     }
