@@ -259,13 +259,17 @@ static const char *plain_item(const struct row_scanner *scanner, const char *at,
     return at != NULL && *at == ',' ? at + 1 : NULL;
 }
 
+static inline const char *plain_row(struct row_scanner *scanner, const char *at, const char *end,
+                                    unsigned __int128 *value) {
+    return scanner->place == PLACE_LINES         ? plain_line(scanner, at, end, value)
+           : scanner->place == PLACE_BEFORE_ITEM ? plain_item(scanner, at, end, value)
+                                                 : NULL;
+}
+
 static bool take_plain_row(struct row_scanner *scanner, const char **at, const char *end,
                            struct batch_row *row) {
     unsigned __int128 value = 0;
-    const char *after = scanner->place == PLACE_LINES ? plain_line(scanner, *at, end, &value)
-                        : scanner->place == PLACE_BEFORE_ITEM
-                            ? plain_item(scanner, *at, end, &value)
-                            : NULL;
+    const char *after = plain_row(scanner, *at, end, &value);
     if (after != NULL) {
         *at = after;
         row->number = (struct parsed_number){.value = value};
@@ -347,6 +351,23 @@ static bool take_input(struct row_scanner *scanner, const char **at, const char 
         }
     }
     return false;
+}
+
+__attribute__((flatten)) size_t row_scanner_next_plain(struct row_scanner *scanner, const char **at,
+                                                       const char *end, unsigned __int128 *values,
+                                                       const size_t capacity) {
+    const bool is_ready = scanner->is_utf8 && scanner->decoded_at == scanner->decoded_end &&
+                          scanner->fault == NULL && scanner->length == 0;
+    const char *row = *at, *after;
+    size_t count = 0;
+    while (is_ready && count < capacity && row != end &&
+           (after = plain_row(scanner, row, end, &values[count])) != NULL) {
+        row = after;
+        count++;
+    }
+    scanner->lines_done += count;
+    *at = row;
+    return count;
 }
 
 enum row_event row_scanner_next(struct row_scanner *scanner, const char **at, const char *end,

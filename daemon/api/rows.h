@@ -43,5 +43,10 @@ struct row_scanner {
 enum row_event row_scanner_next(struct row_scanner *scanner, const char **at, const char *end,
                                 bool is_last, struct batch_row *row);
 
+// The same for a run of up to `capacity` rows of plain digits, at half the cost a row. Returns how
+// many, perhaps none, and leaves any other row to row_scanner_next.
+size_t row_scanner_next_plain(struct row_scanner *scanner, const char **at, const char *end,
+                              unsigned __int128 *values, size_t capacity);
+
 // Leaves it ready for another batch of the same reach.
 void row_scanner_close(struct row_scanner *scanner);

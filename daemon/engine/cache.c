@@ -115,6 +115,16 @@ bool cache_find_page(const struct bitmap_cache *cache, const uint64_t page,
     return read_recent(cache, page, 0, PAGE_WORDS, spare);
 }
 
+void cache_expect_page(const struct bitmap_cache *cache, const uint64_t page) {
+    if (cache->slot_count == 0) {
+        return;
+    }
+    const _Atomic uint64_t *target = cache->slot_words + page % cache->slot_count * PAGE_WORDS;
+    for (size_t line = 0; line < PAGE_LINES; line++) {
+        __builtin_prefetch(target + line * LINE_WORDS, 0, 2);
+    }
+}
+
 void cache_keep_page(struct bitmap_cache *cache, const uint64_t page,
                      const uint64_t words[PAGE_WORDS]) {
     if (cache->slot_count == 0) {

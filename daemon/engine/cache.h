@@ -28,6 +28,9 @@ bool cache_find_word(const struct bitmap_cache *cache, uint64_t word_index, uint
 bool cache_find_page(const struct bitmap_cache *cache, uint64_t page, uint64_t spare[PAGE_WORDS],
                      struct page_view *view);
 
+// Starts to fetch the memory that the page will be kept in, while the caller waits for the page.
+void cache_expect_page(const struct bitmap_cache *cache, uint64_t page);
+
 // Keeps a page that is not pinned, in place of an older one. Gives up rather than wait.
 void cache_keep_page(struct bitmap_cache *cache, uint64_t page, const uint64_t words[PAGE_WORDS]);
 

@@ -14,7 +14,7 @@
 #include "daemon/query/solvers/dispatch.h"
 #include "kernels/math/monotonic.h"
 
-enum { MAX_QUICK_BYTES = 1024 };
+enum { MAX_QUICK_BYTES = 1024, PLAIN_RUN_ROWS = 256 };
 enum { SLICE_BYTES = 1 << 13, PIECE_BYTES = 1 << 19, MAX_RESULT_BYTES = RENDER_ANSWER_BYTES + 2 };
 
 struct batch_stream {
@@ -130,13 +130,24 @@ static bool keep_row(struct batch_stream *self, const size_t max_rows) {
     if (index == max_rows) {
         return refuse_size(problem);
     }
-    if (row->number.problem != PROBLEM_NONE) {
-        self->sizes[index] = BATCH_SIZES;
-        return true;
-    }
-    self->sizes[index] = (uint8_t)batch_size_of(&self->query, row->number.value, &row->big);
-    return batch_append(&self->batches[self->sizes[index]], row->number.value, &row->big, max_rows,
-                        problem);
+    self->sizes[index] = BATCH_SIZES;
+    return row->number.problem != PROBLEM_NONE ||
+           batches_add(self->batches, &row->number.value, &row->big, 1, max_rows,
+                       self->sizes + index, problem);
+}
+
+// Those that follow the row just read.
+static bool keep_plain_rows(struct batch_stream *self, const size_t limit, const size_t max_rows) {
+    static const struct big none;
+    uint128_t values[PLAIN_RUN_ROWS];
+    const size_t first = self->scanned_rows;
+    const char *at = self->body + self->scanned_bytes;
+    const size_t count = row_scanner_next_plain(&self->scanner, &at, self->body + limit, values,
+                                                min_u64(PLAIN_RUN_ROWS, max_rows - first));
+    self->scanned_bytes = (size_t)(at - self->body);
+    self->scanned_rows += count;
+    return batches_add(self->batches, values, &none, count, max_rows, self->sizes + first,
+                       &self->stream.base.solver.problem);
 }
 
 static enum job_turn read_rows(struct batch_stream *self) {
@@ -155,7 +166,7 @@ static enum job_turn read_rows(struct batch_stream *self) {
     do {
         const size_t limit = min_u64(self->scanned_bytes + SLICE_BYTES, self->length);
         while ((event = read_row(self, limit)) == ROW_READ) {
-            if (!keep_row(self, max_rows)) {
+            if (!keep_row(self, max_rows) || !keep_plain_rows(self, limit, max_rows)) {
                 return query_job_fail(job);
             }
         }

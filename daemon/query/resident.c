@@ -30,6 +30,7 @@ enum step resident_page(struct solver *solver, const uint64_t page, uint64_t spa
     }
     solver_note_source(solver, SOURCE_RESIDENT);
     atomic_fetch_add_explicit(&engine->cache_misses, 1, memory_order_relaxed);
+    cache_expect_page(engine->cache, page);
     if (resident_copy(solver, page, 1, spare) == STEP_FAILED) {
         return STEP_FAILED;
     }

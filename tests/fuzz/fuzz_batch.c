@@ -41,6 +41,15 @@ static struct reading read_body(const char *at, const size_t size, const size_t 
         while ((reading.end = row_scanner_next(&scanner, &at, end, end == last, &row)) ==
                ROW_READ) {
             add_row(&reading, &row, array);
+            // Only of the whole body, so that the pieces check the short cut.
+            unsigned __int128 values[3];
+            const size_t count =
+                piece < size ? 0 : row_scanner_next_plain(&scanner, &at, end, values, 3);
+            for (size_t i = 0; i < count; i++) {
+                row.number = (struct parsed_number){.value = values[i]};
+                row.line++;
+                add_row(&reading, &row, array);
+            }
         }
         REQUIRE(reading.end == ROW_MALFORMED || at == end);
         REQUIRE(reading.end != ROW_NEED_INPUT || end != last);

@@ -14,7 +14,8 @@ static bool has_kernel(const struct query *query) {
                                              kind == QUERY_PREVIOUS || kind == QUERY_FACTOR);
 }
 
-enum batch_size batch_size_of(const struct query *query, const uint128_t n, const struct big *big) {
+static enum batch_size size_of(const struct query *query, const uint128_t n,
+                               const struct big *big) {
     const bool upward = query->kind == QUERY_NEXT;
     if (n <= UINT64_MAX &&
         !(upward && (query_has(query, OPTION_MOD) || n >= LARGEST_PRIME) && query_is_wide(query))) {
@@ -25,9 +26,7 @@ enum batch_size batch_size_of(const struct query *query, const uint128_t n, cons
                : BATCH_WIDE;
 }
 
-// This and the next are out of line, so that a plain row costs a few instructions.
-__attribute__((noinline)) static bool grow(struct batch *batch, const size_t capacity,
-                                           struct problem *problem) {
+static bool grow(struct batch *batch, const size_t capacity, struct problem *problem) {
     uint64_t *grown = batch_allocate(batch->memory, capacity, sizeof *grown, problem);
     if (grown == NULL) {
         return false;
@@ -41,8 +40,8 @@ __attribute__((noinline)) static bool grow(struct batch *batch, const size_t cap
     return true;
 }
 
-__attribute__((noinline)) static bool append_big(struct batch *batch, const uint128_t n,
-                                                 const struct big *big, struct problem *problem) {
+static bool append_big(struct batch *batch, const uint128_t n, const struct big *big,
+                       struct problem *problem) {
     // An answer is at most a limb longer than its n, or than the modulus.
     const size_t limbs = max_u64(big->count, 2) + 1;
     const size_t end = batch->used_words + 1 + 2 * limbs;
@@ -59,8 +58,8 @@ __attribute__((noinline)) static bool append_big(struct batch *batch, const uint
     return true;
 }
 
-bool batch_append(struct batch *batch, const uint128_t n, const struct big *big,
-                  const size_t max_rows, struct problem *problem) {
+static bool append(struct batch *batch, const uint128_t n, const struct big *big,
+                   const size_t max_rows, struct problem *problem) {
     const bool is_wide = batch->size == BATCH_WIDE;
     if (batch->size == BATCH_BIG) {
         return append_big(batch, n, big, problem);
@@ -72,6 +71,19 @@ bool batch_append(struct batch *batch, const uint128_t n, const struct big *big,
         batch->wide_inputs[batch->count++] = n;
     } else {
         batch->inputs[batch->count++] = (uint64_t)n;
+    }
+    return true;
+}
+
+bool batches_add(struct batch batches[BATCH_SIZES], const uint128_t *values, const struct big *big,
+                 const size_t count, const size_t max_rows, uint8_t *restrict sizes,
+                 struct problem *problem) {
+    for (size_t i = 0; i < count; i++) {
+        const enum batch_size size = size_of(batches->query, values[i], big);
+        sizes[i] = (uint8_t)size;
+        if (!append(&batches[size], values[i], big, max_rows, problem)) {
+            return false;
+        }
     }
     return true;
 }

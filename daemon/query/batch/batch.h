@@ -34,11 +34,10 @@ struct batch {
     size_t read_rows, read_words;
 };
 
-enum batch_size batch_size_of(const struct query *query, uint128_t n, const struct big *big);
-
-// `max_rows` is how many may come in all.
-bool batch_append(struct batch *batch, uint128_t n, const struct big *big, size_t max_rows,
-                  struct problem *problem);
+// Appends each value to the batch of its size, and notes that in `sizes`. A `big` that is not empty
+// belongs to a lone value. `max_rows` is how many may come in all.
+bool batches_add(struct batch batches[BATCH_SIZES], const uint128_t *values, const struct big *big,
+                 size_t count, size_t max_rows, uint8_t *sizes, struct problem *problem);
 
 // As solver_open, after the last row. False if memory is short, which the solver's problem then
 // says. The rows have their results if the solver ends without a problem.

@@ -27,6 +27,11 @@ static void summarize(const char *body, const size_t length, const size_t piece,
             } else {
                 fprintf(out, "%" PRIu64 ":%s ", row.line, row.input);
             }
+            unsigned __int128 values[2];
+            const size_t count = row_scanner_next_plain(&scanner, &at, end, values, piece % 3);
+            for (size_t i = 0; i < count; i++) {
+                fprintf(out, "%" PRIu64 " ", (uint64_t)values[i]);
+            }
         }
     }
     fputs(event == ROW_MALFORMED ? "malformed" : "end", out);

@@ -157,12 +157,14 @@ struct rows *ask_batch(struct rig *rig, const struct query query, const uint128_
     struct batch batches[BATCH_SIZES];
     struct solver solver = {0};
     const struct big none = {0};
+    static uint8_t sizes[1 << 20];
+    cr_assert_leq(count, sizeof sizes);
     for (enum batch_size size = 0; size < BATCH_SIZES; size++) {
         batches[size] = (struct batch){.query = &whole, .size = size};
     }
     for (size_t i = 0; i < count && solver.problem.code == PROBLEM_NONE; i++) {
-        batch_append(&batches[batch_size_of(&whole, inputs[i], &none)], inputs[i], &none, count,
-                     &solver.problem);
+        const uint128_t input = inputs[i];
+        batches_add(batches, &input, &none, 1, count, &sizes[i], &solver.problem);
     }
     for (size_t size = 0; size < BATCH_SIZES && solver.problem.code == PROBLEM_NONE; size++) {
         if (batches[size].count != 0 && batch_open_solver(&solver, rig->engine, &batches[size])) {
@@ -173,8 +175,7 @@ struct rows *ask_batch(struct rig *rig, const struct query query, const uint128_
     for (size_t i = 0; i < count && rows->whole.status == PROBLEM_NONE; i++) {
         solver.query = whole;
         solver.problem = (struct problem){0};
-        batch_read_row(&batches[batch_size_of(&whole, inputs[i], &none)], &solver.query,
-                       &solver.answer, &solver.problem);
+        batch_read_row(&batches[sizes[i]], &solver.query, &solver.answer, &solver.problem);
         rows->row[i] = outcome_of(&solver);
     }
     for (size_t size = 0; size < BATCH_SIZES; size++) {
