@@ -137,7 +137,7 @@ static enum backend_status try_formula(struct trial *trial, const struct formula
     struct formula_result result = {0};
     const enum backend_status status =
         run(trial, (struct task_spec){.formula = spec, .formula_result = &result});
-    trial->count = result.pi;
+    trial->count = (uint64_t)result.pi;
     return status;
 }
 

@@ -24,7 +24,10 @@ enum {
     BACKEND_MIN_FORMULA_X = 1000000, // below it a valid plan need not exist
 };
 
+#define MAX_FORMULA_X ((uint128_t)1000000000000000000 * 1000000000) // 1e27
+
 struct budget;
+struct formula_record;
 
 struct backend_config {
     uint32_t device;
@@ -55,20 +58,22 @@ struct backend_task {
 
 // Gourdon's terms, each mod 2^64, and the pi(x) that they make.
 struct formula_result {
-    uint64_t pi;
+    uint128_t pi;
     uint64_t a, b, c, d, phi0, sigma;
 };
 
-static inline void formula_set_pi(struct formula_result *terms) {
-    terms->pi = terms->a - terms->b + terms->c + terms->d + terms->phi0 + terms->sigma;
-}
+// The terms give pi(x) mod 2^64. Of the numbers with that residue, this takes the nearest to li(x).
+void formula_set_pi(struct formula_result *terms, uint128_t x);
 
 struct formula_spec {
-    uint64_t x;    // at least BACKEND_MIN_FORMULA_X
+    uint128_t x;   // from BACKEND_MIN_FORMULA_X to MAX_FORMULA_X
     uint64_t y, z; // clamped to their valid range; 0 leaves the choice to the back end
     // A cross-check: where it has the choice, the back end takes other y and z than usual. It
     // leaves the resident bitmap unread.
     bool second_opinion;
+    // If set, the task does only the part that this open record names, by the record's own x, y and
+    // z. It fills the record, which outlives it, and leaves the result alone. See formula/parts.h.
+    struct formula_record *record;
 };
 
 enum numbers_goal {
@@ -128,7 +133,7 @@ struct backend_ops {
 
     // Estimates for the planner, good to a small factor. Concurrent.
     double (*scan_seconds)(struct backend *backend, const struct scan_spec *spec);
-    double (*formula_seconds)(struct backend *backend, uint64_t x);
+    double (*formula_seconds)(struct backend *backend, uint128_t x);
 };
 
 struct backend {

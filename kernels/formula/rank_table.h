@@ -1,4 +1,4 @@
-// pi(n) in one load and one popcount, for n below 2^32.
+// pi(n) in one load and one popcount, for n up to 2^36, where the counts still fit 32 bits.
 #pragma once
 
 #include "kernels/math/wheel.h"
@@ -10,8 +10,8 @@ struct __attribute__((aligned(8))) rank_entry {
 };
 
 // How many entries answer every n up to `last`.
-MATH_INLINE uint32_t rank_entries(const uint32_t last) {
-    return last / WORD32_NUMBERS + 1;
+MATH_INLINE uint32_t rank_entries(const uint64_t last) {
+    return (uint32_t)(last / WORD32_NUMBERS) + 1;
 }
 
 // The flags of the numbers at most `offset` past an entry's start. Hot loops keep all 120.
@@ -23,12 +23,14 @@ MATH_INLINE uint32_t rank_within(const struct rank_entry entry, const uint32_t m
     return entry.count + popcount32(entry.flags & mask);
 }
 
-// For n >= 5, which holds for the argument of every leaf. It also ranks any other set of numbers
+// For n in [5, 2^32): no leaf has a smaller argument. It also ranks any other set of numbers
 // coprime to 30 that is stored this way.
 MATH_INLINE uint32_t rank_pi_from_five(const struct rank_entry *table, const uint32_t n) {
     return rank_within(table[n / WORD32_NUMBERS], rank_mask(n % WORD32_NUMBERS));
 }
 
-MATH_INLINE uint32_t rank_pi(const struct rank_entry *table, const uint32_t n) {
-    return n >= 5 ? rank_pi_from_five(table, n) : (uint32_t)(n >= 2) + (uint32_t)(n >= 3);
+MATH_INLINE uint32_t rank_pi(const struct rank_entry *table, const uint64_t n) {
+    return n >= 5
+               ? rank_within(table[n / WORD32_NUMBERS], rank_mask((uint32_t)(n % WORD32_NUMBERS)))
+               : (uint32_t)(n >= 2) + (uint32_t)(n >= 3);
 }

@@ -17,7 +17,8 @@ struct formula_result formula_run_to_end(struct backend *backend, const struct f
     struct backend_task *task = NULL;
     fixture_require(backend, backend->ops->open_formula(backend, &spec, &result, &task));
     fixture_finish(backend, task);
-    cr_assert_eq(result.pi, result.a - result.b + result.c + result.d + result.phi0 + result.sigma);
+    cr_assert_eq((uint64_t)result.pi,
+                 result.a - result.b + result.c + result.d + result.phi0 + result.sigma);
     return result;
 }
 
@@ -26,8 +27,8 @@ struct formula_result formula_require_pi(struct backend *backend, const struct f
     const struct formula_result result = formula_run_to_end(backend, spec);
     cr_assert_eq(result.pi, expected,
                  "x = %" PRIu64 ", y = %" PRIu64 ", z = %" PRIu64 "%s: %" PRIu64 ", not %" PRIu64,
-                 spec.x, spec.y, spec.z, spec.second_opinion ? ", second opinion" : "", result.pi,
-                 expected);
+                 (uint64_t)spec.x, spec.y, spec.z, spec.second_opinion ? ", second opinion" : "",
+                 (uint64_t)result.pi, expected);
     return result;
 }
 

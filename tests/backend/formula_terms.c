@@ -8,12 +8,12 @@ static const struct reference {
     struct formula_spec spec;
     struct formula_result terms;
 } references[] = {
-    {{10000000000, 8616, 17232, false},
+    {{.x = 10000000000, .y = 8616, .z = 17232},
      {455052511, 99394457, 205044820, 45475258, 261508401, 231207379, 22511836}},
-    {{10000000000000, 86176, 172352, false},
+    {{.x = 10000000000000, .y = 86176, .z = 172352},
      {346065536839, 69023926256, 175144920111, 29578566781, 279235834410, 128226944510,
       15145184993}},
-    {{1000000000000000, 400000, 800000, false},
+    {{.x = 1000000000000000, .y = 400000, .z = 800000},
      {29844570422669, 5290516948333, 15839624880369, 2656362089606, 26560622099792, 9958877592810,
       1217816572497}},
 };
@@ -29,7 +29,7 @@ static void check_term(const size_t offset) {
     for (const struct reference *row = references; row < references + by_size(1, 2, 3); row++) {
         const struct formula_result result = formula_run_to_end(backend, row->spec);
         cr_expect_eq(term_at(&result, offset), term_at(&row->terms, offset),
-                     "x = %" PRIu64 ": %" PRIu64 ", not %" PRIu64, row->spec.x,
+                     "x = %" PRIu64 ": %" PRIu64 ", not %" PRIu64, (uint64_t)row->spec.x,
                      term_at(&result, offset), term_at(&row->terms, offset));
     }
     backend->ops->close(backend);
@@ -67,14 +67,14 @@ Test(formula_terms, all_at_the_largest_x) {
     cr_expect_arr_eq(&result, &row->terms, sizeof result);
     if (test_size() == SIZE_GPU) {
         result = formula_run_to_end(
-            backend, (struct formula_spec){1000000000000000000, 16000000, 32000000, false});
+            backend, (struct formula_spec){.x = 1000000000000000000, .y = 16000000, .z = 32000000});
         cr_expect_eq(result.a + result.c, 8574882667594069);
         cr_expect_eq(result.b, 10232325916733730);
         cr_expect_eq(result.d, 18709834270339093);
         cr_expect_eq(result.phi0, 7082528108647892);
         cr_expect_eq(result.sigma, 605035157893536);
-        result = formula_run_to_end(backend,
-                                    (struct formula_spec){UINT64_MAX, 42275920, 84551840, false});
+        result = formula_run_to_end(
+            backend, (struct formula_spec){.x = UINT64_MAX, .y = 42275920, .z = 84551840});
         cr_expect_eq(result.phi0, 122889572684753769);
         cr_expect_eq(result.sigma, 10403276610009329);
         cr_expect_eq(result.pi, 425656284035217743);

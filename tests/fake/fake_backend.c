@@ -34,6 +34,7 @@ struct fake_task {
     enum scan_goal goal;
     struct scan_result *scan;
     struct formula_result *formula;
+    uint128_t x;
     struct numbers_spec numbers;
 };
 
@@ -106,7 +107,7 @@ static void flip(const struct fake_task *task, const struct fault *fault) {
     } else if (task->formula != NULL) {
         task->formula->d =
             fault->add != 0 ? task->formula->d + fault->add : task->formula->d ^ mask;
-        formula_set_pi(task->formula);
+        formula_set_pi(task->formula, task->x);
     } else if (scan == NULL && numbers->is_wide && numbers->goal == NUMBERS_FACTOR) {
         numbers->wide.factors[fault->item % numbers->count].primes[0] ^= mask;
     } else if (scan == NULL && numbers->is_wide) {
@@ -238,9 +239,9 @@ static enum backend_status open_scan(struct backend *backend, const struct scan_
 static enum backend_status open_formula(struct backend *backend, const struct formula_spec *spec,
                                         struct formula_result *result, struct backend_task **task) {
     struct fake *fake = (struct fake *)backend;
-    struct fake_task model = {.formula = result};
+    struct fake_task model = {.formula = result, .x = spec->x};
     if (spec->second_opinion) {
-        fake->counts.second_opinion_x = spec->x;
+        fake->counts.second_opinion_x = (uint64_t)spec->x;
     }
     enum backend_status status =
         begin_open(fake, AT_OPEN_FORMULA,
@@ -301,7 +302,7 @@ static double scan_seconds(struct backend *backend, const struct scan_spec *spec
     return scaled(fake->real->ops->scan_seconds(fake->real, spec), fake->pose.scan_cost_factor);
 }
 
-static double formula_seconds(struct backend *backend, const uint64_t x) {
+static double formula_seconds(struct backend *backend, const uint128_t x) {
     const struct fake *fake = (struct fake *)backend;
     return scaled(fake->real->ops->formula_seconds(fake->real, x), fake->pose.formula_cost_factor);
 }

@@ -236,7 +236,7 @@ static enum step step_formula(struct counter *counter, struct solver *solver,
     if (step != STEP_DONE) {
         return step;
     }
-    *pi = counter->formula.pi;
+    *pi = (uint64_t)counter->formula.pi;
     solver_note_anchor(solver, spec.x, *pi);
     return solver_check_count(solver, 0, spec.x, *pi);
 }
@@ -288,7 +288,7 @@ enum step check_formula(struct solver *solver, const uint32_t index,
     if (step == STEP_DONE && result->pi != published[index].pi) {
         return solver_fail_check(solver,
                                  "the formula gives pi(%" PRIu64 ") = %" PRIu64 ", not %" PRIu64,
-                                 spec.x, result->pi, published[index].pi);
+                                 published[index].x, (uint64_t)result->pi, published[index].pi);
     }
     return step;
 }

@@ -12,13 +12,13 @@
 
 // The choice of y and z that suits a CPU, and the time that it then takes. Both are fitted to
 // measurements from 1e9 to 1e17; the optimum is flat, to about a third either way.
-static struct formula_tuning cpu_formula_tuning(const uint64_t x) {
-    const double digits = log10((double)max_u64(x, 1));
+static struct formula_tuning cpu_formula_tuning(const uint128_t x) {
+    const double digits = log10((double)x + 1);
     return (struct formula_tuning){.alpha_y = 13 * pow(1.27, digits - 15), .alpha_z = 2};
 }
 
 // On one core of an AMD EPYC (Zen 3).
-static double cpu_formula_nanoseconds(const uint64_t x) {
+static double cpu_formula_nanoseconds(const uint128_t x) {
     return 3e5 + 0.2 * pow((double)x, 0.63);
 }
 
@@ -152,7 +152,7 @@ static void add_up(const struct formula_task *task) {
         total.phi0 += sums->phi0;
         total.sigma += sums->sigma;
     }
-    formula_set_pi(&total);
+    formula_set_pi(&total, task->run.plan.x);
     *task->result = total;
 }
 
@@ -178,7 +178,7 @@ static void close_task(struct backend_task *base) {
     free(task);
 }
 
-static uint32_t useful_workers(const uint64_t x, const uint32_t threads) {
+static uint32_t useful_workers(const uint128_t x, const uint32_t threads) {
     const double useful = 1 + cpu_formula_nanoseconds(x) / nanoseconds_worth_a_thread;
     return (uint32_t)fmin(useful, fmax(threads, 1));
 }
@@ -187,9 +187,11 @@ enum backend_status cpu_open_formula(struct backend *backend, const struct formu
                                      struct formula_result *result, struct backend_task **opened) {
     struct cpu_state *cpu = (struct cpu_state *)backend;
     struct formula_plan plan;
-    if (!formula_plan_choose(&plan, spec->x, spec->y, spec->z, cpu_formula_tuning(spec->x),
+    if (exceeds_64_bits(spec->x) ||
+        !formula_plan_choose(&plan, spec->x, spec->y, spec->z, cpu_formula_tuning(spec->x),
                              spec->second_opinion)) {
-        return cpu_fail(BACKEND_FAILED, "%" PRIu64 " is too small to count by formula", spec->x);
+        return cpu_fail(BACKEND_FAILED, "%" PRIu64 " is too small to count by formula",
+                        (uint64_t)spec->x);
     }
     struct formula_task *task = calloc(1, sizeof *task);
     if (task == NULL) {
@@ -211,7 +213,7 @@ enum backend_status cpu_open_formula(struct backend *backend, const struct formu
     return BACKEND_OK;
 }
 
-double cpu_formula_seconds(struct backend *backend, const uint64_t x) {
+double cpu_formula_seconds(struct backend *backend, const uint128_t x) {
     return 1e-9 * cpu_formula_nanoseconds(x) /
            useful_workers(x, ((struct cpu_state *)backend)->cores);
 }

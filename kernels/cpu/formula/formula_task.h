@@ -5,4 +5,4 @@
 
 enum backend_status cpu_open_formula(struct backend *backend, const struct formula_spec *spec,
                                      struct formula_result *result, struct backend_task **task);
-double cpu_formula_seconds(struct backend *backend, uint64_t x);
+double cpu_formula_seconds(struct backend *backend, uint128_t x);

@@ -70,7 +70,7 @@ static bool prepare_counts(struct cpu_run *run, struct part_shape *shape) {
         before[i] = before[i - 1] + rank_within(run->ranks[i * UNIT_ENTRIES - 1], UINT32_MAX);
     }
     // The list runs on to the end of y's entry.
-    const uint32_t last = run->plan.y / WORD32_NUMBERS;
+    const uint32_t last = (uint32_t)run->plan.y / WORD32_NUMBERS;
     const uint32_t listed = before[last / UNIT_ENTRIES] + rank_within(run->ranks[last], UINT32_MAX);
     run->primes = formula_allocate(run, listed, sizeof *run->primes);
     return run->primes != NULL;

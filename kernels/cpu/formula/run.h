@@ -115,7 +115,7 @@ enum {
 };
 
 static inline uint32_t cofactor_blocks(const struct formula_plan *plan) {
-    return (uint32_t)divide_up(wheel_bits_through(plan->z), COFACTOR_BLOCK);
+    return (uint32_t)divide_up(wheel_bits_through((uint32_t)plan->z), COFACTOR_BLOCK);
 }
 
 static inline int32_t cofactor_mu(const int16_t code) {

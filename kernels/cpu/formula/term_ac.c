@@ -147,9 +147,9 @@ static uint64_t level_sum(const struct cpu_run *run, const struct level_row *row
     const uint64_t late_from = max_u64(level->from, level->twice_from);
     const uint64_t early_to = min_u64(level->to, level->twice_to);
     const uint64_t late_to = max_u64(level->to, level->twice_to);
-    return run_sum(run, row, level->u, early_from, min_u64(late_from, early_to), unit) +
-           2 * run_sum(run, row, level->u, late_from, early_to, unit) +
-           run_sum(run, row, level->u, max_u64(late_from, early_to), late_to, unit);
+    return run_sum(run, row, (uint64_t)level->u, early_from, min_u64(late_from, early_to), unit) +
+           2 * run_sum(run, row, (uint64_t)level->u, late_from, early_to, unit) +
+           run_sum(run, row, (uint64_t)level->u, max_u64(late_from, early_to), late_to, unit);
 }
 
 static bool advance(const struct cpu_run *run, void *state, struct formula_unit *unit) {
@@ -178,7 +178,7 @@ enum { UNIT_CODES = 1024 };
 static const double unit_cost = 4.0 * UNIT_CODES;
 
 static bool prepare_composites(struct cpu_run *run, struct part_shape *shape) {
-    shape->units = divide_up(wheel_bits_through(run->plan.z), UNIT_CODES);
+    shape->units = divide_up(wheel_bits_through((uint32_t)run->plan.z), UNIT_CODES);
     shape->cost = unit_cost * (double)shape->units;
     return true;
 }
@@ -187,7 +187,7 @@ static bool advance_composites(const struct cpu_run *run, void *state, struct fo
     (void)state;
     const uint32_t first = (uint32_t)unit->index * UNIT_CODES;
     // An easy leaf needs a prime p below the least factor of m, with p^3 > x / m.
-    const uint64_t root = cube_root(run->plan.x / wheel_number(first + UNIT_CODES));
+    const uint64_t root = cube_root((uint64_t)run->plan.x / wheel_number(first + UNIT_CODES));
     const uint32_t bound = (uint32_t)min_u64(root, COFACTOR_CAP) | 1;
     for (uint32_t group = first; group < first + UNIT_CODES; group += COFACTOR_GROUP) {
         uint64_t left = cofactors_beyond(run->cofactors + group, bound);

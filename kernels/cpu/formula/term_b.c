@@ -28,7 +28,7 @@ static bool prepare(struct cpu_run *run, struct part_shape *shape) {
         return false;
     }
     layout->first = run->plan.sqrt / WORD_NUMBERS;
-    layout->end = run->plan.x / (run->plan.y + 1) / WORD_NUMBERS + 1;
+    layout->end = (uint64_t)run->plan.x / (run->plan.y + 1) / WORD_NUMBERS + 1;
     const uint64_t words = layout->end - layout->first;
     const uint64_t share = max_u64(words / run->workers / TILES_PER_WORKER, MIN_TILE_WORDS);
     layout->tile_words = min_u64(share, run->cpu->sieve.tile_words);
@@ -66,8 +66,8 @@ static void start_tile(const struct cpu_run *run, const struct tile_layout *layo
         primes += popcount64(cursor->words[i]);
     }
     cursor->lo = first * WORD_NUMBERS;
-    cursor->above = b_last_prime_reaching(&run->plan, (first + count) * WORD_NUMBERS);
-    cursor->through = b_last_prime_reaching(&run->plan, cursor->lo);
+    cursor->above = (uint32_t)b_last_prime_reaching(&run->plan, (first + count) * WORD_NUMBERS);
+    cursor->through = (uint32_t)b_last_prime_reaching(&run->plan, cursor->lo);
     const uint32_t beyond = rank_pi(run->ranks, cursor->above) - rank_pi(run->ranks, run->plan.y);
     unit->sums.b += (uint64_t)primes * beyond;
 }
@@ -88,7 +88,7 @@ static bool advance(const struct cpu_run *run, void *state, struct formula_unit 
         wanted &= i == last ? rank_mask(through % WORD32_NUMBERS) : UINT32_MAX;
         for (uint32_t left = run->ranks[i].flags & wanted; left != 0; left &= left - 1) {
             const uint32_t p = i * WORD32_NUMBERS + run->word.numbers[lowest_bit(left)];
-            const uint32_t offset = (uint32_t)(run->plan.x / p - cursor->lo);
+            const uint32_t offset = (uint32_t)((uint64_t)run->plan.x / p - cursor->lo);
             const uint32_t word = offset / WORD_NUMBERS;
             sum += before[word] +
                    popcount64(cursor->words[word] & run->word.masks[offset % WORD_NUMBERS]);

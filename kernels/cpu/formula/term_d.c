@@ -22,8 +22,8 @@ struct leaf_sum {
 static struct leaf_span leaf_span_of(const struct cpu_run *run, const uint32_t p,
                                      const struct hard_level *level) {
     if (p <= run->plan.sqrt_z) {
-        return (struct leaf_span){true, wheel_bits_through(level->above),
-                                  wheel_bits_through(level->through)};
+        return (struct leaf_span){true, wheel_bits_through((uint32_t)level->above),
+                                  wheel_bits_through((uint32_t)level->through)};
     }
     return (struct leaf_span){false, rank_pi(run->ranks, level->above),
                               rank_pi(run->ranks, level->through)};
@@ -189,7 +189,7 @@ static void pass_level(const struct cpu_run *run, const struct hard_state *hard,
     const struct hard_level level = hard_level_within(&hard->levels[i], sieve->lo, sieve->hi);
     const struct leaf_span span = leaf_span_of(run, p, &level);
     if (span.from < span.to) {
-        const struct leaf_sum sum = leaf_span_sum(run, sieve, level.u, p, span);
+        const struct leaf_sum sum = leaf_span_sum(run, sieve, (uint64_t)level.u, p, span);
         unit->sums.d += sum.survivors + sum.signs * total->survivors;
         unit->spent += span_cost(span);
         total->signs += sum.signs;

@@ -23,7 +23,7 @@ static bool advance_phi0(const struct cpu_run *run, void *phi_table, struct form
              left &= left - 1) {
             const uint32_t i = group + lowest_bit(left);
             sum += (uint64_t)cofactor_mu(run->cofactors[i]) *
-                   phi_tiny(phi_table, run->plan.x / wheel_number(i));
+                   phi_tiny(phi_table, (uint64_t)run->plan.x / wheel_number(i));
         }
     }
     unit->sums.phi0 += sum;
@@ -59,7 +59,8 @@ static bool advance_sigma(const struct cpu_run *run, void *state, struct formula
 
 static void finish_sigma(const struct cpu_run *run, void *state, struct formula_result *sums) {
     (void)state;
-    sums->sigma += sigma_closed_forms(&run->plan, run->ranks);
+    sums->sigma += sigma_closed_forms(&run->plan, run->ranks) +
+                   sigma_of_root(rank_pi(run->ranks, run->plan.sqrt));
 }
 
 const struct formula_part term_sigma_part = {

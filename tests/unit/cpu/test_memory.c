@@ -57,7 +57,7 @@ static uint64_t pi_by_formula(const uint64_t x) {
     struct backend_task *task = NULL;
     const struct formula_spec spec = {.x = x};
     return finish(backend->ops->open_formula(backend, &spec, &result, &task), &task) == BACKEND_OK
-               ? result.pi
+               ? (uint64_t)result.pi
                : 0;
 }
 

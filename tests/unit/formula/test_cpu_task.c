@@ -35,7 +35,7 @@ static uint64_t count(const bool second_opinion) {
     }
     require(cpu->memory.used == idle, "memory outlives the task");
     require(status == BACKEND_OK || status == BACKEND_NO_MEMORY, "status %d", (int)status);
-    return status == BACKEND_OK ? result.pi : 0;
+    return status == BACKEND_OK ? (uint64_t)result.pi : 0;
 }
 
 Test(cpu_task, is_exact_without_wide_vectors) {

@@ -3,10 +3,10 @@
 
 static void require_valid(const struct formula_plan *plan) {
     const uint128_t y = plan->y, z = plan->z;
-    require(y * y * y > plan->x && y <= z && z * z < plan->x && z <= FORMULA_MAX_Z &&
+    require(y * y * y > plan->x && y <= z && z * z < plan->x && z <= formula_max_z(plan->x) &&
                 FORMULA_K_PRIME <= plan->root4 && plan->root4 <= plan->x_star &&
                 plan->x_star <= plan->w && plan->w <= plan->cbrt,
-            "x = %" PRIu64 ", y = %" PRIu32 ", z = %" PRIu32, plan->x, plan->y, plan->z);
+            "x = %" PRIu64 ", y = %" PRIu64 ", z = %" PRIu64, (uint64_t)plan->x, plan->y, plan->z);
 }
 
 Test(plan, has_the_reference_x_star) {

@@ -19,7 +19,7 @@ static void build_tables(void) {
 
 TestSuite(terms, .init = build_tables);
 
-static bool is_cofactor(const struct formula_plan *plan, const uint32_t m) {
+static bool is_cofactor(const struct formula_plan *plan, const uint64_t m) {
     return known->mu[m] != 0 && known->least_factor[m] > FORMULA_K_PRIME &&
            known->greatest_factor[m] <= plan->y;
 }
@@ -33,18 +33,19 @@ static uint64_t run_sum(const struct formula_plan *plan, const uint64_t u, const
         in_range = n > FORMULA_K_PRIME && n <= plan->sqrt;
         sum += in_range ? known->pi[n] : 0;
     }
-    require(in_range, "x = %" PRIu64 ": a run leaves the tables", plan->x);
+    require(in_range, "x = %" PRIu64 ": a run leaves the tables", (uint64_t)plan->x);
     return sum;
 }
 
 static void add_easy_terms(const struct formula_plan *plan, struct literal_terms *terms) {
-    terms->sigma = (int64_t)sigma_closed_forms(plan, ranks);
+    terms->sigma =
+        (int64_t)(sigma_closed_forms(plan, ranks) + sigma_of_root(known->pi[plan->sqrt]));
     for (uint32_t j = FORMULA_K + 1; j <= known->pi[plan->cbrt]; j++) {
         const uint32_t p = known->primes[j - 1];
         const struct easy_level level = easy_level_at(plan, ranks, j, p);
         *(p <= plan->x_star ? &terms->c : &terms->a) +=
-            (int64_t)(level.constant + run_sum(plan, level.u, level.from, level.to) +
-                      run_sum(plan, level.u, level.twice_from, level.twice_to));
+            (int64_t)(level.constant + run_sum(plan, (uint64_t)level.u, level.from, level.to) +
+                      run_sum(plan, (uint64_t)level.u, level.twice_from, level.twice_to));
         terms->sigma += p > plan->x_star ? (int64_t)sigma_summand(plan, ranks, p) : 0;
     }
     for (uint32_t m = 2; m <= plan->z; m++) {
@@ -62,11 +63,11 @@ static int64_t segment_share(const struct formula_plan *plan, const uint64_t lo,
         const uint32_t p = known->primes[j - 1];
         const struct hard_level all = hard_level_at(plan, p);
         const struct hard_level part = hard_level_within(&all, lo, hi);
-        for (uint32_t m = part.above + 1; m <= part.through; m++) {
+        for (uint64_t m = part.above + 1; m <= part.through; m++) {
             if (p <= plan->sqrt_z ? is_cofactor(plan, m) && known->least_factor[m] > p
                                   : known->least_factor[m] == m) {
                 // A leaf given to the wrong segment is dropped, and so spoils the sum.
-                const uint64_t n = part.u / m;
+                const uint64_t n = (uint64_t)part.u / m;
                 sum -= n >= lo && n < hi ? known->mu[m] * literal_phi((int64_t)n, j - 1) : 0;
             }
         }
@@ -108,9 +109,9 @@ Test(terms, the_shared_pieces_add_up_to_the_definitions) {
         }
         const struct literal_terms expected =
             literal_terms_for((int64_t)plan.x, plan.y, plan.z, FORMULA_K);
-        cr_assert(found.x_star == expected.x_star && found.a == expected.a &&
-                      found.c == expected.c && found.d == expected.d &&
-                      found.sigma == expected.sigma,
-                  "x = %" PRIu64 ", y = %" PRIu32 ", z = %" PRIu32, plan.x, plan.y, plan.z);
+        cr_assert(
+            found.x_star == expected.x_star && found.a == expected.a && found.c == expected.c &&
+                found.d == expected.d && found.sigma == expected.sigma,
+            "x = %" PRIu64 ", y = %" PRIu64 ", z = %" PRIu64, (uint64_t)plan.x, plan.y, plan.z);
     }
 }
