@@ -82,7 +82,7 @@ static double scan_seconds(struct backend *seam, const struct scan_spec *spec) {
     return cuda_scan_seconds(&cuda_backend_of(seam)->source, spec);
 }
 
-static double formula_seconds(struct backend *seam, const uint64_t x) {
+static double formula_seconds(struct backend *seam, const uint128_t x) {
     return cuda_formula_seconds(&cuda_backend_of(seam)->formula, x);
 }
 

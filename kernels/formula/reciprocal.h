@@ -75,7 +75,7 @@ MATH_INLINE uint64_t formula_square_root(const uint128_t n) {
 
 // For n below 2^93.
 MATH_INLINE uint32_t formula_cube_root(const uint128_t n) {
-    uint64_t root = (uint64_t)fmin(cbrt(wide_to_double(n)), INT32_MAX);
+    uint64_t root = (uint64_t)fmin(cbrt(wide_to_double(n)), (double)INT32_MAX);
     root -= (uint128_t)(root * root) * root > n;
     return (uint32_t)root + ((uint128_t)((root + 1) * (root + 1)) * (root + 1) <= n);
 }

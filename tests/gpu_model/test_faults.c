@@ -44,7 +44,7 @@ static enum backend_status by_formula(struct backend *backend, uint64_t *answer)
     struct backend_task *task = NULL;
     const enum backend_status status =
         finish(backend->ops->open_formula(backend, &spec, &result, &task), &task);
-    *answer = result.pi;
+    *answer = (uint64_t)result.pi;
     return status;
 }
 

@@ -1,7 +1,9 @@
 // Cuts the sieve of D into segments of about equal work, and those into launches.
 //
 // Leaves crowd just above (x / z)^(2/3) and thin out as 1 / n^2. One warp does all of a segment, so
-// segments are short there and as long as shared memory allows elsewhere.
+// segments are short there and as long as shared memory allows elsewhere. For a large x even short
+// ones would take too long, or have too many levels to record. They stay long instead, and a wave
+// of them goes through its levels in several launches.
 #include "kernels/cuda/formula/term_kernels.h"
 #include "kernels/cuda/runtime/pace.h"
 
@@ -10,59 +12,102 @@
 // Where all the slots are fewer than that, they are spread over so many waves of warps.
 #define MIN_WAVES 1.5
 
-uint64_t hard_end_word(const struct formula_plan *plan) {
-    return hard_last_argument(plan) / WORD32_NUMBERS + 1;
-}
+// Model seconds, fitted to an H100.
+#define LONE_LEVEL_SECONDS 1e-10
+#define BATCHED_LEVEL_SECONDS 2.5e-11
+#define WORD_SECONDS 3.3e-11 // for each unit of the sum of 1 / p
+#define SLOT_SECONDS 3e-12
+
+// The primes that a launch sieves by.
+struct prime_range {
+    double low, high;
+};
+
+static const struct prime_range ALL_PRIMES = {FORMULA_K_PRIME, INFINITY};
 
 static double first_leaf_word(const struct formula_plan *plan) {
-    return pow((double)plan->x / plan->z, 2.0 / 3) / WORD32_NUMBERS;
+    return pow(wide_to_double(plan->x) / (double)plan->z, 2.0 / 3) / WORD32_NUMBERS;
 }
 
-static double last_sieving_prime(const struct formula_plan *plan, const double word) {
+// Those of the primes that sieve a word.
+static struct prime_range sieving_at(const struct formula_plan *plan, const double word,
+                                     const struct prime_range primes) {
     const double n = (word + 1) * WORD32_NUMBERS;
-    return fmin(sqrt(n), sqrt((double)plan->x / n));
+    const double high = fmin(sqrt(fmin(n, wide_to_double(plan->x) / n)), primes.high);
+    return (struct prime_range){primes.low, fmax(high, primes.low)};
 }
 
-// Each level p looks at x / (p n^2) values of m for each n, and the sum of 1 / p is a log log.
-static double slots_in_word(const struct formula_plan *plan, const double word) {
+static double sum_of_reciprocals(const struct prime_range primes) {
+    return primes.high > primes.low ? log(log(primes.high) / log(primes.low)) : 0;
+}
+
+// Each level p looks at x / (p n^2) values of m for each n.
+static double slots_in_word(const struct formula_plan *plan, const double word,
+                            struct prime_range primes) {
     const double n = (word + 1) * WORD32_NUMBERS;
-    const double low = fmax(FORMULA_K_PRIME, (double)plan->x / plan->z / n);
-    const double high = fmax(last_sieving_prime(plan, word), low);
-    return WARP * (double)plan->x / n / n * log(log(high) / log(low));
+    const double u = wide_to_double(plan->x) / n;
+    primes.low = fmax(primes.low, u / (double)plan->z);
+    return WARP * u / n * sum_of_reciprocals(sieving_at(plan, word, primes));
+}
+
+static double density_in(const struct formula_plan *plan, const double word, const double length,
+                         const struct prime_range primes) {
+    return fmax(slots_in_word(plan, word + length / 2, primes),
+                slots_in_word(plan, word + length, primes));
+}
+
+static uint64_t band_end(const struct hard_band *band) {
+    return band->first_word + (uint64_t)band->words * band->segments;
+}
+
+static double segment_cost(const struct formula_plan *plan, const struct hard_band *band,
+                           const struct prime_range primes) {
+    const double word = (double)band->first_word;
+    const double length = (double)band->words * band->segments;
+    const struct prime_range sieving = sieving_at(plan, word + length / 2, primes);
+    const double before = primes_about(sieving.low);
+    const double lone = primes_about(fmax(fmin(band->words, sieving.high), sieving.low));
+    return (lone - before) * LONE_LEVEL_SECONDS +
+           (primes_about(sieving.high) - lone + WARP) * BATCHED_LEVEL_SECONDS +
+           band->words * (sum_of_reciprocals(sieving) * WORD_SECONDS +
+                          density_in(plan, word, length, primes) * SLOT_SECONDS);
 }
 
 // The band that starts at a word is short enough for the work in a word to change little.
-static struct hard_band band_at(const struct formula_plan *plan, const struct hard_shape shape,
-                                const uint64_t word, double *segment_cost) {
-    const double left = (double)(hard_end_word(plan) - word);
-    const double length = fmin(fmax((double)word / 4, first_leaf_word(plan) / 3), left);
-    const double middle = (double)word + length / 2;
-    const double density =
-        fmax(slots_in_word(plan, middle), slots_in_word(plan, (double)word + length));
+static struct hard_band band_at(const struct hard_sweep *sweep, const uint64_t word) {
+    const struct formula_plan *plan = sweep->plan;
+    const double warps = sweep->shape.warps;
+    const double crowded = first_leaf_word(plan);
+    const uint64_t left = sweep->end_word - word;
+    const double length = fmin(fmax((double)word / 4, crowded / 3), (double)left);
+    const double density = density_in(plan, (double)word, length, ALL_PRIMES);
 
-    const double all_slots =
-        8 * first_leaf_word(plan) * slots_in_word(plan, 2 * first_leaf_word(plan));
-    const double slots = fmin(all_slots / shape.warps / MIN_WAVES, MAX_SEGMENT_SLOTS);
-    const double fills_card = (double)hard_end_word(plan) / shape.warps;
-    const double words =
-        fmin(fmin(fmin(slots / (density + 1e-9), fills_card), length), shape.max_words);
+    const double all_slots = 8 * crowded * slots_in_word(plan, 2 * crowded, ALL_PRIMES);
+    const double slots = fmin(all_slots / warps / MIN_WAVES, MAX_SEGMENT_SLOTS);
+    const double bearable = fmax(slots / (density + 1e-9), sweep->may_pause ? length / warps : 0);
+    const double fills_card = (double)(sweep->end_word - sweep->first_word) / warps + 4;
+    const double words = fmin(fmin(fmin(bearable, fills_card), length), sweep->shape.max_words);
 
     struct hard_band band = {word, (uint32_t)fmax(words, HARD_MIN_WORDS) / 4 * 4, 0};
-    band.segments = (uint32_t)fmin(ceil(length / band.words), INT32_MAX);
-    *segment_cost = primes_about(last_sieving_prime(plan, middle)) * 1.3e-10 +
-                    band.words * (4e-11 + density * 3e-12);
+    band.words = (uint32_t)min_u64(band.words, left);
+    band.segments =
+        (uint32_t)min_u64((uint64_t)fmin(ceil(length / band.words), INT32_MAX), left / band.words);
     return band;
 }
 
-double hard_slice_take(struct hard_slice *slice, const struct formula_plan *plan,
-                       const struct hard_shape shape, uint64_t *word, const double budget,
-                       const uint64_t room) {
-    const uint64_t wave = min_u64(shape.warps, room);
+uint64_t hard_slice_take(struct hard_slice *slice, const struct hard_sweep *sweep, uint64_t word,
+                         const double budget, uint64_t room) {
+    room = sweep->may_pause ? max_u64(room, sweep->shape.warps) : room;
+    const uint64_t wave = min_u64(sweep->shape.warps, room);
     double cost = 0;
-    slice->segments = 0;
-    for (uint32_t i = 0; i < HARD_SLICE_BANDS && *word < hard_end_word(plan); i++) {
-        double each = 0;
-        struct hard_band band = band_at(plan, shape, *word, &each);
+    *slice = (struct hard_slice){0};
+    for (uint32_t i = 0; i < HARD_SLICE_BANDS && word < sweep->end_word; i++) {
+        struct hard_band band = band_at(sweep, word);
+        const double each = segment_cost(sweep->plan, &band, ALL_PRIMES);
+        if (sweep->may_pause && each * (double)wave > 2 * budget) {
+            // It will have to pause, and only one wave can.
+            room = max_u64(wave, slice->segments);
+        }
         const uint64_t fitting =
             slice->segments + items_within(budget - cost, each, room - slice->segments);
         const uint64_t waves = max_u64(fitting / wave, slice->segments / wave +
@@ -75,18 +120,54 @@ double hard_slice_take(struct hard_slice *slice, const struct formula_plan *plan
         slice->bands[i] = band;
         slice->segments += band.segments;
         cost += band.segments * each;
-        *word = hard_band_end(&band);
+        word = band_end(&band);
+    }
+    return word;
+}
+
+// Near the prime before a level's own.
+static double prime_before(const uint32_t level) {
+    const double j = level + FORMULA_K;
+    return fmax(j * (log(j) + log(log(j)) - 0.95), FORMULA_K_PRIME + level);
+}
+
+// Of the slice's levels, and of the dearest segment's if a whole wave were like it.
+static double slice_cost(const struct hard_slice *slice, const struct hard_sweep *sweep,
+                         double *longest) {
+    const struct prime_range primes = {
+        prime_before(slice->from), slice->to == slice->levels ? INFINITY : prime_before(slice->to)};
+    double cost = 0;
+    *longest = 0;
+    for (uint32_t i = 0; i < HARD_SLICE_BANDS && slice->bands[i].segments != 0; i++) {
+        const double each = segment_cost(sweep->plan, &slice->bands[i], primes);
+        cost += each * slice->bands[i].segments;
+        *longest = fmax(*longest, each * sweep->shape.warps);
     }
     return cost;
 }
 
-double hard_total_cost(const struct formula_plan *plan, const struct hard_shape shape) {
+double hard_slice_next_levels(struct hard_slice *slice, const struct hard_sweep *sweep,
+                              const double budget, const uint64_t room) {
+    const bool may_pause = sweep->may_pause && slice->segments <= sweep->shape.warps;
+    slice->from = slice->to;
+    uint32_t levels = slice->levels - slice->from;
+    levels = may_pause ? (uint32_t)divide_up(levels, divide_up(levels, room)) : levels;
+    for (;; levels = levels * 3 / 4) {
+        slice->to = slice->from + levels;
+        double longest = 0;
+        const double cost = slice_cost(slice, sweep, &longest);
+        if (!may_pause || levels == 1 || longest <= 2 * budget) {
+            return cost;
+        }
+    }
+}
+
+double hard_sweep_cost(const struct hard_sweep *sweep) {
     double cost = 0;
-    for (uint64_t word = 0; word < hard_end_word(plan);) {
-        double each = 0;
-        const struct hard_band band = band_at(plan, shape, word, &each);
-        cost += band.segments * each;
-        word = hard_band_end(&band);
+    for (uint64_t word = sweep->first_word; word < sweep->end_word;) {
+        const struct hard_band band = band_at(sweep, word);
+        cost += band.segments * segment_cost(sweep->plan, &band, ALL_PRIMES);
+        word = band_end(&band);
     }
     return cost;
 }

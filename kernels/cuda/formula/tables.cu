@@ -1,7 +1,7 @@
-// The tables that the terms share: those that depend on no x, and the cofactors of one run.
-#include "kernels/cuda/formula/term_kernels.h"
+// The tables that the terms share: those that depend on no x, and a run's primes and cofactors.
+#include "kernels/cuda/formula/arithmetic.cuh"
+#include "kernels/cuda/scan/reductions.cuh"
 #include "kernels/cuda/sieve/planar.cuh"
-#include "kernels/math/montgomery.h"
 
 namespace {
 
@@ -17,52 +17,104 @@ DEVICE_INLINE uint32_t survivors_of(const uint32_t word, const uint32_t *primes,
 }
 
 __global__ void fill_tables(formula_tables *tables, const uint32_t *small) {
-    for (uint32_t i = grid_thread(); i < SMALL_PRIMES; i += grid_threads()) {
-        const uint32_t p = small[i];
-        tables->divisors[i] = {(uint32_t)odd_inverse(p), UINT32_MAX / p};
-        tables->reciprocals[i] = UINT64_MAX / p;
-        tables->step_fractions[i] = i < WHEEL_PRIMES ? 0 : fraction_of(minus_inverse_of_step(p), p);
-        if (i < SURVIVOR_PERIOD_A) {
-            tables->survivors_a[i] = survivors_of(i, small + WHEEL_PRIMES, 3);
-        }
+    for (uint32_t i = grid_thread(); i < SURVIVOR_PERIOD_A; i += grid_threads()) {
+        tables->survivors_a[i] = survivors_of(i, small + WHEEL_PRIMES, 3);
         if (i < SURVIVOR_PERIOD_B) {
             tables->survivors_b[i] = survivors_of(i, small + WHEEL_PRIMES + 3, 2);
         }
     }
 }
 
-DEVICE_INLINE bool is_listed_prime(const rank_entry *ranks, const uint32_t n) {
-    return (ranks[n / WORD32_NUMBERS].flags >> wheel_bit(n % WORD32_NUMBERS) & 1) != 0;
+__global__ void fill_level_primes(const gpu_run run) {
+    for (uint32_t i = WHEEL_PRIMES + grid_thread(); i < run.root4_primes; i += grid_threads()) {
+        const uint32_t p = prime_at(&run.list, i);
+        const hard_level level = hard_level_at(&run.plan, p);
+        run.plain_primes[i] = p;
+        run.level_primes[i] = {UINT64_MAX / p, p, fraction_of(minus_inverse_of_step(p), p)};
+        run.hard_bounds[i] = {wide_to_double(level.u), (uint64_t)level.u, level.above,
+                              level.through};
+        run.hard_survivors[i - WHEEL_PRIMES] = run.hard_signs[i - WHEEL_PRIMES] = 0;
+    }
 }
 
-// Trial division, which stops as soon as what is left is a prime.
-DEVICE_INLINE uint16_t classify(const gpu_run &run, const uint32_t m) {
-    if (m == 1) {
-        return cofactor_code(NO_SMALL_FACTOR, false);
+DEVICE_INLINE void list_prime(const gpu_run &run, const uint32_t index, const uint64_t prime) {
+    run.table.low_bits[index] = (uint16_t)prime;
+    if (index % PRIME_GROUP == 0) {
+        run.table.group_starts[index / PRIME_GROUP] = (uint32_t)(prime >> run.start_shift);
     }
-    uint32_t rest = m;
-    uint32_t least_factor = NO_SMALL_FACTOR;
-    bool odd_count = true;
-    bool composite = !is_listed_prime(run.list.ranks, rest);
-    for (uint32_t i = WHEEL_PRIMES; composite && i < SMALL_PRIMES; i++) {
-        const divisor p = run.tables->divisors[i];
-        if (rest * p.inverse <= p.limit) {
-            rest *= p.inverse;
-            if (i < FORMULA_K || rest * p.inverse <= p.limit) {
-                return 0;
-            }
-            least_factor = min(least_factor, run.list.small[i]);
-            odd_count = !odd_count;
-            composite = !is_listed_prime(run.list.ranks, rest);
+}
+
+__global__ void fill_ranks(const gpu_run run, const selection source, const uint64_t *ranks,
+                           rank_entry *entries, const uint64_t last_listed) {
+    word_reader reader(source, WARP);
+    if (last_listed != 0 && grid_thread() < WHEEL_PRIMES) {
+        list_prime(run, grid_thread(), run.list.small[grid_thread()]);
+    }
+    for (uint32_t page = grid_thread() / WARP; page < source.window.pages;
+         page += grid_threads() / WARP) {
+        const uint32_t page_rank = (uint32_t)ranks[page];
+        visit_ranked_words(reader, source.window.words, page,
+                           [&](const uint32_t index, uint64_t bits, const uint32_t rank_in_page) {
+                               uint32_t rank = page_rank + rank_in_page;
+                               entries[2 * index] = {(uint32_t)bits, rank};
+                               entries[2 * index + 1] = {(uint32_t)(bits >> 32),
+                                                         rank + popcount32((uint32_t)bits)};
+                               for (; bits != 0 &&
+                                      reader.number(index, lowest_bit(bits)) <= last_listed;
+                                    bits &= bits - 1) {
+                                   list_prime(run, rank++, reader.number(index, lowest_bit(bits)));
+                               }
+                           });
+    }
+}
+
+// m = p * rest, where p is its least factor, and `rest` has its code already.
+DEVICE_INLINE uint16_t classify(const gpu_run &run, const uint64_t m, const uint32_t factor_index) {
+    if (factor_index < FORMULA_K) {
+        return 0;
+    }
+    const bool is_marked = factor_index != NO_SMALL_FACTOR;
+    const level_prime prime = is_marked ? run.level_primes[factor_index] : level_prime{};
+    const uint64_t rest = multiply_high(m, prime.reciprocal) + 1;
+    if (rest == 1) {
+        const bool is_allowed = m == 1 || (m > FORMULA_K_PRIME && m <= run.plan.y);
+        return is_allowed ? cofactor_code(NO_SMALL_FACTOR, m != 1) : 0;
+    }
+    const uint32_t code = run.cofactors[rest * 8 / WHEEL];
+    return rest != prime.p && code > last_code_of(factor_index)
+               ? cofactor_code(factor_index, code % 2 == 0)
+               : 0;
+}
+
+constexpr uint32_t BLOCK_SLOTS = 4096, CLASSIFY_THREADS = 256;
+
+// A block sieves out the least factor of each of its slots. Eight threads share a prime, one for
+// each residue of the multiplier.
+__global__ void __launch_bounds__(CLASSIFY_THREADS)
+    classify_cofactors(const gpu_run run, const uint64_t from, const uint64_t to) {
+    __shared__ uint32_t least[BLOCK_SLOTS];
+    const uint64_t first = from + (uint64_t)blockIdx.x * BLOCK_SLOTS;
+    const uint32_t slots = (uint32_t)min_u64(to - first, BLOCK_SLOTS);
+    const uint64_t last_number = slot_number(first + slots - 1);
+    for (uint32_t slot = threadIdx.x; slot < slots; slot += blockDim.x) {
+        least[slot] = NO_SMALL_FACTOR;
+    }
+    __syncthreads();
+    for (uint32_t i = WHEEL_PRIMES + threadIdx.x / 8; i < run.root4_primes; i += blockDim.x / 8) {
+        const level_prime prime = run.level_primes[i];
+        if ((uint64_t)prime.p * prime.p > last_number) {
+            break;
+        }
+        const uint32_t lowest = near_wheel_bit(prime.p * slot_number(threadIdx.x % 8));
+        const uint32_t behind = 8 * remainder_by(first / 8, prime);
+        for (uint32_t slot = lowest - behind + (lowest < behind ? 8 * prime.p : 0); slot < slots;
+             slot += 8 * prime.p) {
+            atomicMin(least + slot, i);
         }
     }
-    return rest > FORMULA_K_PRIME && rest <= run.plan.y ? cofactor_code(least_factor, odd_count)
-                                                        : 0;
-}
-
-__global__ void classify_cofactors(const gpu_run run, const uint32_t from, const uint32_t to) {
-    for (uint32_t slot = from + grid_thread(); slot < to; slot += grid_threads()) {
-        run.cofactors[slot] = classify(run, wheel_number(slot));
+    __syncthreads();
+    for (uint32_t slot = threadIdx.x; slot < slots; slot += blockDim.x) {
+        run.cofactors[first + slot] = classify(run, slot_number(first + slot), least[slot]);
     }
 }
 
@@ -76,11 +128,31 @@ gpu_memory formula_tables_make(gpu *card, const prime_list *list) {
         uint16_t phi[PHI_PERIOD];
         phi_table_fill(phi);
         gpu_upload(card, tables->phi, phi, sizeof phi);
-        launch(card, fill_tables, striding(card, SMALL_PRIMES), tables, list->small);
+        launch(card, fill_tables, striding(card, SURVIVOR_PERIOD_A), tables, list->small);
     }
     return memory;
 }
 
-void cofactors_classify(gpu *card, const gpu_run *run, const uint32_t from, const uint32_t to) {
-    launch(card, classify_cofactors, striding(card, to - from), *run, from, to);
+void level_primes_fill(gpu *card, const gpu_run *run) {
+    launch(card, fill_level_primes, striding(card, run->root4_primes), *run);
+}
+
+void rank_window_fill(gpu *card, const gpu_run *run, const rank_window *window,
+                      const gpu_window *bitmap, const uint64_t *ranks, const bool lists) {
+    launch(card, fill_ranks, striding(card, (uint64_t)bitmap->pages * WARP), *run,
+           all_primes_of(*bitmap), ranks,
+           window->entries + (bitmap->first_page * PAGE_NUMBERS - window->lo) / WORD32_NUMBERS,
+           lists ? run->plan.y : 0);
+}
+
+// No factor that counts is below 23. So a launch that ends by 22 times its start finds each `rest`
+// done, and one that ends by 23^2 needs none.
+void cofactors_classify(gpu *card, const gpu_run *run, uint64_t from, const uint64_t to) {
+    constexpr uint64_t GROWTH = 22, FIRST_SLOTS = 136;
+    for (uint64_t end = 0; from < to; from = end) {
+        end = min_u64(max_u64(from * GROWTH, FIRST_SLOTS), to);
+        launch(card, classify_cofactors,
+               {(uint32_t)divide_up(end - from, BLOCK_SLOTS), CLASSIFY_THREADS, 0}, *run, from,
+               end);
+    }
 }

@@ -7,10 +7,10 @@
 // in registers and goes down the rows, so a division of u = x / p is one multiplication; and the
 // quotients of a tile lie close together, so most loads stay in the L1 cache. plan_groups first
 // finds which tiles the rows reach at all.
-#include "kernels/cuda/formula/term_kernels.h"
-#include "kernels/cuda/runtime/launch.cuh"
+//
+// The rank table cannot reach every argument, so a batch holds only the leaves of one window.
+#include "kernels/cuda/formula/arithmetic.cuh"
 #include "kernels/cuda/scan/reductions.h"
-#include "kernels/formula/reciprocal.h"
 
 namespace {
 
@@ -18,20 +18,19 @@ constexpr uint32_t LANE_PRIMES = 4; // each thread keeps so many q, with their r
 constexpr uint32_t TILE_THREADS = EASY_TILE_PRIMES / LANE_PRIMES;
 constexpr uint32_t WEIGHT_VARIES = 3;
 
-DEVICE_INLINE uint64_t *sum_of_group(const gpu_run &run, const uint32_t group) {
-    return group < easy_groups_of_c(&run) ? &run.sums->c : &run.sums->a;
+DEVICE_INLINE uint64_t *sum_of_group(const gpu_run &run, const easy_batch &batch,
+                                     const uint32_t group) {
+    return group < easy_groups_of_c(&batch) ? &run.sums->terms.c : &run.sums->terms.a;
 }
 
 // A block for each group, and a thread for each of its levels.
-__global__ void plan_groups(const gpu_run run) {
+__global__ void plan_groups(const gpu_run run, const easy_batch batch) {
     __shared__ uint32_t hull_from, hull_to;
-    const uint32_t c_groups = easy_groups_of_c(&run);
+    const uint32_t c_groups = easy_groups_of_c(&batch);
     const bool in_c = blockIdx.x < c_groups;
-    const uint32_t first =
-        1 + (in_c ? FORMULA_K + blockIdx.x * EASY_GROUP_LEVELS
-                  : run.last_c_level + (blockIdx.x - c_groups) * EASY_GROUP_LEVELS);
-    const uint32_t levels =
-        min(blockDim.x, (in_c ? run.last_c_level : run.last_a_level) + 1 - first);
+    const uint32_t first = in_c ? batch.first + blockIdx.x * EASY_GROUP_LEVELS
+                                : batch.last_of_c + (blockIdx.x - c_groups) * EASY_GROUP_LEVELS;
+    const uint32_t levels = min(blockDim.x, (in_c ? batch.last_of_c : batch.last) - first);
     if (threadIdx.x == 0) {
         hull_from = UINT32_MAX;
         hull_to = 0;
@@ -39,9 +38,15 @@ __global__ void plan_groups(const gpu_run run) {
     __syncthreads();
     easy_level level = {};
     if (threadIdx.x < levels) {
-        const uint32_t j = first + threadIdx.x;
-        level = easy_level_at(&run.plan, run.list.ranks, j, prime_at(&run.list, j - 1));
-        run.easy_levels[j] = level;
+        const uint32_t index = first + threadIdx.x;
+        const rank_entry *ranks = run.table.ranks;
+        level = easy_level_at(&run.plan, ranks, index + 1, table_prime<uint32_t>(run, index));
+        if (batch.lo != 0 || batch.hi <= run.plan.sqrt) {
+            level = easy_level_within(&run.plan, ranks, level, batch.lo, batch.hi);
+        }
+        run.easy_levels[index - batch.first] = {
+            wide_to_double(level.u), (uint64_t)level.u, level.from, level.to,
+            level.twice_from,        level.twice_to};
     }
     if (level.from < level.to) {
         atomicMin(&hull_from, level.from);
@@ -51,82 +56,90 @@ __global__ void plan_groups(const gpu_run run) {
         atomicMin(&hull_from, level.twice_from);
         atomicMax(&hull_to, level.twice_to);
     }
-    add_to_total(sum_of_group(run, blockIdx.x), level.constant);
+    const uint64_t leaves = (uint64_t)(level.to - level.from) + (level.twice_to - level.twice_from);
+    add_to_total(in_c ? &run.sums->c_leaves : &run.sums->a_leaves, leaves);
+    add_to_total(sum_of_group(run, batch, blockIdx.x), leaves * batch.base);
     __syncthreads();
     if (threadIdx.x == 0) {
         const uint32_t from = min(hull_from, hull_to);
-        run.easy_groups[blockIdx.x] = {first, levels, from, hull_to};
+        run.easy_groups[blockIdx.x] = {first - batch.first, levels, from, hull_to};
         run.tiles_before[blockIdx.x + 1] = divide_up(hull_to - from, EASY_TILE_PRIMES);
     }
 }
 
-DEVICE_INLINE uint32_t group_of_tile(const gpu_run &run, const uint64_t tile) {
+DEVICE_INLINE uint32_t group_of_tile(const gpu_run &run, const easy_batch &batch,
+                                     const uint64_t tile) {
     uint32_t group = 0;
-    for (uint32_t span = easy_group_count(&run); span > 1; span -= span / 2) {
+    for (uint32_t span = easy_group_count(&batch); span > 1; span -= span / 2) {
         group += run.tiles_before[group + span / 2] <= tile ? span / 2 : 0;
     }
     return group;
 }
 
 // How many of a level's two runs hold the prime with that index.
-DEVICE_INLINE uint32_t weight_at(const easy_level &level, const uint32_t index) {
+DEVICE_INLINE uint32_t weight_at(const easy_runs &level, const uint32_t index) {
     return (uint32_t)(index - level.from < level.to - level.from) +
            (uint32_t)(index - level.twice_from < level.twice_to - level.twice_from);
 }
 
-DEVICE_INLINE uint32_t weight_in_tile(const easy_level &level, const uint32_t first) {
+DEVICE_INLINE uint32_t weight_in_tile(const easy_runs &level, const uint32_t first) {
     const auto cuts = [=](const uint32_t edge) { return edge - first - 1 < EASY_TILE_PRIMES - 1; };
     const bool varies =
         cuts(level.from) || cuts(level.to) || cuts(level.twice_from) || cuts(level.twice_to);
     return varies ? WEIGHT_VARIES : weight_at(level, first);
 }
 
+template <typename Number>
 struct alignas(16) tile_level {
-    double u;
-    uint32_t u_low, weight;
+    double u_rounded;
+    Number u;
+    uint32_t weight;
 };
 
+// `Number` holds a prime q: 32 bits while y is below 2^31, and 64 after that.
+template <typename Number>
 __global__ void __launch_bounds__(TILE_THREADS)
-    sum_tiles(const gpu_run run, const uint64_t first_tile) {
-    __shared__ tile_level tile_levels[EASY_GROUP_LEVELS];
+    sum_tiles(const gpu_run run, const easy_batch batch, const uint64_t first_tile) {
+    __shared__ tile_level<Number> tile_levels[EASY_GROUP_LEVELS];
     // What rank_mask says, as a shift. At a byte each, no two lanes' look-ups conflict.
     __shared__ uint8_t unwanted_flags[WORD32_NUMBERS];
     if (threadIdx.x < WORD32_NUMBERS) {
         unwanted_flags[threadIdx.x] = (uint8_t)(WARP - wheel_bits_through(threadIdx.x));
     }
     const uint64_t tile = first_tile + blockIdx.x;
-    const uint32_t group_index = group_of_tile(run, tile);
+    const uint32_t group_index = group_of_tile(run, batch, tile);
     const easy_group group = run.easy_groups[group_index];
-    const easy_level *levels = run.easy_levels + group.first_level;
+    const easy_runs *levels = run.easy_levels + group.first;
     const uint32_t first =
         group.from + (uint32_t)(tile - run.tiles_before[group_index]) * EASY_TILE_PRIMES;
     if (threadIdx.x < group.levels) {
-        const easy_level level = levels[threadIdx.x];
-        tile_levels[threadIdx.x] = {(double)level.u, (uint32_t)level.u,
-                                    weight_in_tile(level, first)};
+        const easy_runs level = levels[threadIdx.x];
+        tile_levels[threadIdx.x] = {level.u_rounded, (Number)level.u, weight_in_tile(level, first)};
     }
     const uint32_t mine = first + warp_index() * WARP * LANE_PRIMES + lane_index();
-    uint32_t primes[LANE_PRIMES];
+    Number primes[LANE_PRIMES];
     double inverses[LANE_PRIMES];
 #pragma unroll
     for (uint32_t k = 0; k < LANE_PRIMES; k++) {
-        primes[k] = prime_at(&run.list, min(mine + k * WARP, group.to - 1));
-        inverses[k] = reciprocal_of(primes[k]);
+        primes[k] = table_prime<Number>(run, min(mine + k * WARP, group.to - 1));
+        inverses[k] = 1.0 / (double)primes[k];
     }
     __syncthreads();
 
     uint64_t sum = 0;
     for (uint32_t i = 0; i < group.levels; i++) {
-        const tile_level level = tile_levels[i];
+        const tile_level<Number> level = tile_levels[i];
         const auto leaf = [&](const uint32_t k) {
-            const uint64_t n = reciprocal_divide(level.u_low, level.u, primes[k], inverses[k]);
-            const rank_entry entry = run.list.ranks[(uint32_t)n / WORD32_NUMBERS];
-            const uint32_t shift = unwanted_flags[(uint32_t)n % WORD32_NUMBERS];
+            const Number nearest = (Number)nearest_integer(level.u_rounded * inverses[k]);
+            const uint32_t n = (uint32_t)nearest - (uint32_t)batch.window.lo -
+                               overshoot(level.u, primes[k], nearest);
+            const rank_entry entry = batch.window.entries[n / WORD32_NUMBERS];
+            const uint32_t shift = unwanted_flags[n % WORD32_NUMBERS];
             return entry.count + popcount32(__funnelshift_lc(0, entry.flags, shift));
         };
         uint32_t level_sum = 0; // eight counts below 2^28 fit
         if (level.weight == WEIGHT_VARIES) {
-            const easy_level runs = levels[i];
+            const easy_runs runs = levels[i];
 #pragma unroll
             for (uint32_t k = 0; k < LANE_PRIMES; k++) {
                 const uint32_t weight = weight_at(runs, mine + k * WARP);
@@ -141,33 +154,45 @@ __global__ void __launch_bounds__(TILE_THREADS)
         }
         sum += level_sum;
     }
-    add_to_total(sum_of_group(run, group_index), sum);
+    add_to_total(sum_of_group(run, batch, group_index), sum);
 }
 
-__global__ void sum_composites(const gpu_run run, const uint32_t from, const uint32_t to) {
+__global__ void sum_composites(const gpu_run run, const uint64_t from, const uint64_t to) {
+    const double nearly_x = 0.999 * wide_to_double(run.plan.x);
     uint64_t sum = 0;
-    for (uint32_t slot = from + grid_thread(); slot < to; slot += grid_threads()) {
-        const uint32_t least_factor = run.cofactors[slot] | 1;
-        if (least_factor != 1 && least_factor != NO_SMALL_FACTOR) {
-            sum +=
-                easy_composite_share(&run.plan, run.list.ranks, run.list.small, wheel_number(slot),
-                                     least_factor, run.cofactors[slot] & 1 ? -1 : 1);
+    for (uint64_t slot = from + grid_thread(); slot < to; slot += grid_threads()) {
+        const uint32_t code = run.cofactors[slot];
+        if (code == 0 || code / 2 == NO_SMALL_FACTOR) {
+            continue;
+        }
+        // An easy leaf has p^3 * m > x. That rules out most cofactors without a division.
+        const uint64_t m = slot_number(slot);
+        const uint64_t factor = run.plain_primes[code / 2];
+        if ((double)(factor * factor * factor) * (double)m > nearly_x) {
+            sum += easy_composite_share(&run.plan, run.table.ranks, run.plain_primes, m,
+                                        (uint32_t)factor, code & 1 ? -1 : 1);
         }
     }
-    add_to_total(&run.sums->c, sum);
+    add_to_total(&run.sums->terms.c, sum);
 }
 
 } // namespace
 
-void term_ac_plan(gpu *card, const gpu_run *run) {
-    launch(card, plan_groups, {easy_group_count(run), EASY_GROUP_LEVELS, 0}, *run);
-    running_sums(card, 0, run->tiles_before, easy_group_count(run));
+uint64_t term_ac_plan(gpu *card, const gpu_run *run, const easy_batch *batch) {
+    const uint32_t groups = easy_group_count(batch);
+    uint64_t tiles = 0;
+    launch(card, plan_groups, {groups, EASY_GROUP_LEVELS, 0}, *run, *batch);
+    running_sums(card, 0, run->tiles_before, groups);
+    gpu_download(card, &tiles, run->tiles_before + groups, sizeof tiles);
+    return tiles;
 }
 
-void term_ac_tiles(gpu *card, const gpu_run *run, const uint64_t first, const uint32_t count) {
-    launch(card, sum_tiles, {count, TILE_THREADS, 0}, *run, first);
+void term_ac_tiles(gpu *card, const gpu_run *run, const easy_batch *batch, const uint64_t first,
+                   const uint32_t count) {
+    launch(card, run->has_long_numbers ? sum_tiles<uint64_t> : sum_tiles<uint32_t>,
+           {count, TILE_THREADS, 0}, *run, *batch, first);
 }
 
-void term_c_composites(gpu *card, const gpu_run *run, const uint32_t from, const uint32_t to) {
+void term_c_composites(gpu *card, const gpu_run *run, const uint64_t from, const uint64_t to) {
     launch(card, sum_composites, striding(card, to - from), *run, from, to);
 }

@@ -17,16 +17,8 @@ enum {
     COFACTOR_ALIGNMENT = 8, // D reads so many codes at once
 };
 
-// Tells whether p divides a 32-bit m with one multiplication: m * inverse <= limit.
-struct __attribute__((aligned(8))) divisor {
-    uint32_t inverse, limit;
-};
-
 // What depends on no x.
 struct formula_tables {
-    struct divisor divisors[SMALL_PRIMES];
-    uint64_t reciprocals[SMALL_PRIMES];    // 2^64 / p, rounded down
-    uint32_t step_fractions[SMALL_PRIMES]; // -1 / 120 mod p, as a fraction of p
     // Bitmap words of the numbers that none of the primes of a period divides.
     uint32_t survivors_a[SURVIVOR_PERIOD_A], survivors_b[SURVIVOR_PERIOD_B];
     uint16_t phi[PHI_PERIOD];
@@ -34,63 +26,146 @@ struct formula_tables {
 
 struct gpu_memory formula_tables_make(struct gpu *gpu, const struct prime_list *list);
 
-struct easy_group {
-    uint32_t first_level, levels;
-    uint32_t from, to; // indexes of the primes that its levels use
+// What the kernels add to.
+struct formula_sums {
+    struct formula_result terms;
+    uint64_t a_leaves, b_leaves, c_leaves;
+    uint64_t primes_to_y;
 };
+
+// A prime up to root4(x), ready to sieve by.
+struct __attribute__((aligned(16))) level_prime {
+    uint64_t reciprocal; // 2^64 / p, rounded down
+    uint32_t p;
+    uint32_t step_fraction; // -1 / 120 mod p, as a fraction of p
+};
+
+// A hard_level and an easy_level, with u as the kernels divide it: rounded, and mod 2^64.
+struct __attribute__((aligned(16))) hard_bounds {
+    double u_rounded;
+    uint64_t u, above, through;
+};
+
+struct __attribute__((aligned(16))) easy_runs {
+    double u_rounded;
+    uint64_t u;
+    uint32_t from, to, twice_from, twice_to;
+};
+
+struct easy_group {
+    uint32_t first, levels; // in the batch
+    uint32_t from, to;      // indexes of the primes that its levels use
+};
+
+// Ranks the primes in [lo, hi), from entry 0 at `lo`.
+struct rank_window {
+    struct rank_entry *entries;
+    uint64_t lo, hi;
+};
+
+// Keeps the start of a group of primes below 2^36 in 32 bits. Any start that is a little low
+// serves.
+enum { LONG_START_SHIFT = 5 };
 
 // One run's plan and device memory, passed whole to each kernel.
 struct gpu_run {
     struct formula_plan plan;
-    struct prime_list list;
+    bool has_long_numbers; // cofactors and primes may pass 2^31
     const struct formula_tables *tables;
-    struct formula_result *sums;
+    struct formula_sums *sums;
 
-    // A code for each number to z that is coprime to 30: see cofactor_code.
+    struct prime_list list;  // which all runs share
+    struct prime_list table; // ranks to z and primes to y: the list, or else the run's own
+    uint32_t start_shift;    // of the table's group_starts
+
+    // A code for each number that is coprime to 30: see cofactor_code.
     uint16_t *cofactors;
-    uint32_t cofactor_slots;
 
-    uint32_t last_c_level, last_a_level;
-    struct easy_level *easy_levels;
+    struct easy_runs *easy_levels; // of one batch
     struct easy_group *easy_groups;
     uint64_t *tiles_before; // each group, and the end
 
-    struct hard_level *hard_levels;
-    uint64_t *hard_survivors; // for each level, in the segments done so far
+    uint32_t root4_primes; // so many are in each of these three
+    uint32_t *plain_primes;
+    struct level_prime *level_primes;
+    struct hard_bounds *hard_bounds;
+    // For each level after FORMULA_K, in the segments done so far.
+    uint64_t *hard_survivors, *hard_signs;
+    uint32_t *paused_segments; // a wave of them, or NULL
 };
 
-// 0 is no cofactor. Otherwise the low bit is set where mu(m) = -1, and the code exceeds an odd p
-// exactly when the least prime factor does. 1 and the primes count as having none below 2^16.
-MATH_INLINE uint16_t cofactor_code(const uint32_t least_factor, const bool odd_factor_count) {
-    return (uint16_t)((least_factor & ~1u) | odd_factor_count);
+// 0 is no cofactor. Otherwise the low bit is set where mu(m) = -1, and the rest is the index of the
+// least prime factor. 1 and the primes count as having none that is small.
+enum { NO_SMALL_FACTOR = INT16_MAX };
+
+MATH_INLINE uint16_t cofactor_code(const uint32_t factor_index, const bool odd_factor_count) {
+    return (uint16_t)(factor_index * 2 + odd_factor_count);
 }
 
-enum { NO_SMALL_FACTOR = UINT16_MAX };
-
-void cofactors_classify(struct gpu *gpu, const struct gpu_run *run, uint32_t from, uint32_t to);
-void term_phi0(struct gpu *gpu, const struct gpu_run *run, uint32_t from, uint32_t to);
-void term_sigma(struct gpu *gpu, const struct gpu_run *run);
-
-// `ranks` ranks the window's pages among all the bits of the bitmap from 0.
-void term_b(struct gpu *gpu, const struct gpu_run *run, const struct gpu_window *window,
-            const uint64_t *ranks);
-
-// A and C. C's levels and A's are cut into groups, and each group into tiles.
-MATH_INLINE uint32_t easy_groups_of_c(const struct gpu_run *run) {
-    return (uint32_t)divide_up(run->last_c_level - FORMULA_K, EASY_GROUP_LEVELS);
+// A cofactor's code exceeds this exactly when its least factor exceeds the prime of that index, or
+// it has no small one.
+MATH_INLINE uint32_t last_code_of(const uint32_t index) {
+    return cofactor_code(index < NO_SMALL_FACTOR ? index : NO_SMALL_FACTOR - 1, true);
 }
 
-MATH_INLINE uint32_t easy_group_count(const struct gpu_run *run) {
-    return easy_groups_of_c(run) +
-           (uint32_t)divide_up(run->last_a_level - run->last_c_level, EASY_GROUP_LEVELS);
+// wheel_bits_through, for long numbers.
+MATH_INLINE uint64_t long_slots_through(const uint64_t n) {
+    return n / WHEEL * 8 + wheel_bits_through((uint32_t)(n % WHEEL));
 }
 
-void term_ac_plan(struct gpu *gpu, const struct gpu_run *run);
-void term_ac_tiles(struct gpu *gpu, const struct gpu_run *run, uint64_t first, uint32_t count);
-void term_c_composites(struct gpu *gpu, const struct gpu_run *run, uint32_t from, uint32_t to);
+void level_primes_fill(struct gpu *gpu, const struct gpu_run *run);
 
-// D. The levels are planned once, and then sieved a slice at a time.
-enum { HARD_SLICE_BANDS = 48, HARD_MIN_WORDS = 16 };
+// Writes a bitmap's pages into a window, given their ranks. With `lists`, the window is the run's
+// own table, and the primes to y are listed too.
+void rank_window_fill(struct gpu *gpu, const struct gpu_run *run, const struct rank_window *window,
+                      const struct gpu_window *bitmap, const uint64_t *ranks, bool lists);
+
+// These take slots. Classifying needs all earlier ones done, and a `from` that is a multiple of 8.
+void cofactors_classify(struct gpu *gpu, const struct gpu_run *run, uint64_t from, uint64_t to);
+void term_phi0(struct gpu *gpu, const struct gpu_run *run, uint64_t from, uint64_t to);
+void term_c_composites(struct gpu *gpu, const struct gpu_run *run, uint64_t from, uint64_t to);
+
+// TERM_LEVELS, for the primes with indexes in [from, to).
+void term_levels(struct gpu *gpu, const struct gpu_run *run, uint32_t from, uint32_t to,
+                 bool with_closed_forms);
+
+// The primes before a page of the bitmap are taken to be its rank plus `base`. `primes` holds each
+// p whose x / p lies in the bitmap.
+void term_b(struct gpu *gpu, const struct gpu_run *run, const struct gpu_window *bitmap,
+            const uint64_t *ranks, uint64_t base, const struct rank_window *primes);
+
+// A and C: the look-ups of the levels in (first, last] that have an argument in [lo, hi). C's
+// levels and A's are cut into groups, and each group into tiles.
+struct easy_batch {
+    struct rank_window window; // under 2^32 wide, with counts below 2^28
+    uint64_t base;             // what they lack
+    uint64_t lo, hi;
+    uint32_t first, last_of_c, last;
+};
+
+MATH_INLINE uint32_t easy_groups_of_c(const struct easy_batch *batch) {
+    return (uint32_t)divide_up(batch->last_of_c - batch->first, EASY_GROUP_LEVELS);
+}
+
+MATH_INLINE uint32_t easy_group_count(const struct easy_batch *batch) {
+    return easy_groups_of_c(batch) +
+           (uint32_t)divide_up(batch->last - batch->last_of_c, EASY_GROUP_LEVELS);
+}
+
+// Returns how many tiles there are.
+uint64_t term_ac_plan(struct gpu *gpu, const struct gpu_run *run, const struct easy_batch *batch);
+void term_ac_tiles(struct gpu *gpu, const struct gpu_run *run, const struct easy_batch *batch,
+                   uint64_t first, uint32_t count);
+
+// D. Its levels count from FORMULA_K here.
+enum { HARD_SLICE_BANDS = 48, HARD_MIN_WORDS = 16, HARD_MAX_WARPS = 25 };
+
+// The last prime that changes [lo, hi) or has leaves in it. One above the root of its end does
+// neither, unless the prime itself lies in it.
+MATH_INLINE uint32_t hard_last_sieving_prime(const struct formula_plan *plan, const uint64_t lo,
+                                             const uint64_t hi) {
+    return (uint32_t)min_u64(hard_last_prime(plan, lo), lo <= plan->root4 ? hi : square_root(hi));
+}
 
 // Consecutive segments of one length. Words here have 32 bits, and lengths are multiples of 4.
 struct hard_band {
@@ -98,37 +173,47 @@ struct hard_band {
     uint32_t words, segments;
 };
 
+// A launch takes the segments through the levels in [from, to). Short of `levels`, they pause.
 struct hard_slice {
     struct hard_band bands[HARD_SLICE_BANDS];
     uint32_t segments;
-    uint32_t levels; // after FORMULA_K, that the first segment needs
+    uint32_t from, to, levels;
+    // Those that later leaves need. Where that is more, the last of `levels` strikes nothing, and
+    // stands for all the rest.
+    uint32_t later_levels;
 };
 
 // What the card offers.
 struct hard_shape {
     uint32_t max_words; // in a segment
-    uint32_t warps;     // that run at once
+    uint32_t warps;     // that run at once: a wave
 };
 
-static inline uint64_t hard_band_end(const struct hard_band *band) {
-    return band->first_word + (uint64_t)band->words * band->segments;
-}
+// The words in [first_word, end_word), which are multiples of 4.
+struct hard_sweep {
+    const struct formula_plan *plan;
+    struct hard_shape shape;
+    uint64_t first_word, end_word;
+    bool may_pause;
+};
 
-// Fills the slice with whole waves of segments from *word on, as far as the budget of model
-// seconds and the room allow. Moves *word past them, and returns their cost.
-double hard_slice_take(struct hard_slice *slice, const struct formula_plan *plan,
-                       struct hard_shape shape, uint64_t *word, double budget, uint64_t room);
+// Fills the slice with whole waves of segments from `word` on, as far as the budget of model
+// seconds and the room allow, and returns the word after them.
+uint64_t hard_slice_take(struct hard_slice *slice, const struct hard_sweep *sweep, uint64_t word,
+                         double budget, uint64_t room);
 
-uint64_t hard_end_word(const struct formula_plan *plan);
+// Moves `from` and `to` on to the next launch's levels, `room` at most, and returns their cost.
+double hard_slice_next_levels(struct hard_slice *slice, const struct hard_sweep *sweep,
+                              double budget, uint64_t room);
 
-// Model seconds for all of D.
-double hard_total_cost(const struct formula_plan *plan, struct hard_shape shape);
+// Model seconds.
+double hard_sweep_cost(const struct hard_sweep *sweep);
 
 struct hard_shape term_d_shape(const struct gpu *gpu);
-void term_d_plan(struct gpu *gpu, const struct gpu_run *run);
 
-// How many segments with so many levels a workspace has room for.
-uint64_t term_d_room(size_t workspace_bytes, uint32_t levels);
+// How many of the one a workspace has room for, with so many of the other.
+uint64_t term_d_segments_within(size_t workspace_bytes, uint32_t levels);
+uint64_t term_d_levels_within(size_t workspace_bytes, uint32_t segments);
 
 void term_d(struct gpu *gpu, const struct gpu_run *run, const struct hard_slice *slice,
             void *workspace);

@@ -308,8 +308,7 @@ static uint64_t max_marked_pages(const struct sieve_source *source, const struct
     return pages_of(spec) <= most ? pages_of(spec) : whole_waves(source, most);
 }
 
-// What would be free if nothing else had taken any. Asking the driver is too slow for an estimate.
-static double likely_free_bytes(const struct sieve_source *source) {
+double source_likely_free_bytes(const struct sieve_source *source) {
     const uint64_t held =
         source->workspace.bytes + source->list_memory.bytes + source->resident_pages * PAGE_BYTES;
     return fmax((double)source->gpu->info.memory_free - (double)held, 0);
@@ -320,8 +319,8 @@ static double listed_cost(const struct sieve_source *source, const struct scan_s
                           const double pages) {
     const struct sieve_work work =
         work_of(source, spec, depth_of(source, spec), wide_square_root(spec->base + spec->hi));
-    const double loan =
-        fmin(loan_wanted(source, spec, work.depth, pages), likely_free_bytes(source) / LOAN_SHARE);
+    const double loan = fmin(loan_wanted(source, spec, work.depth, pages),
+                             source_likely_free_bytes(source) / LOAN_SHARE);
     const double window =
         fmin(pages, slice_pages(source, work, SLICE_SECONDS, loan, usual_pages(spec)));
     return pages / window * window_cost(source, work, window) + loan * LOAN_BYTE_SECONDS;
@@ -345,7 +344,7 @@ static double marking_cost(const struct sieve_source *source, const uint64_t dep
 
 double source_scan_cost(const struct sieve_source *source, const struct scan_spec *spec) {
     const double pages = (double)pages_of(spec);
-    const double share = likely_free_bytes(source) / MARKED_SHARE / PAGE_BYTES + 1;
+    const double share = source_likely_free_bytes(source) / MARKED_SHARE / PAGE_BYTES + 1;
     const double windows = ceil(pages / fmin((double)max_marked_pages(source, spec), share));
     return listed_cost(source, spec, pages) +
            windows * marking_cost(source, depth_of(source, spec), pages / windows);

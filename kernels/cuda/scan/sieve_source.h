@@ -83,6 +83,9 @@ struct gpu_window source_scan(struct sieve_source *source, const struct sieve_pl
 // Of the resident bitmap. The caller ends read_pace when it has reduced the window.
 struct gpu_window source_read(struct sieve_source *source, uint64_t first_page, uint64_t pages);
 
+// What would be free if nothing else had taken any. Asking the driver is too slow for an estimate.
+double source_likely_free_bytes(const struct sieve_source *source);
+
 // Model seconds: for a scan's sieving, for sieving so many pages that end at the number `hi`, and
 // for reading them. Concurrent.
 double source_scan_cost(const struct sieve_source *source, const struct scan_spec *spec);

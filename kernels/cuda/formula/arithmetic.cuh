@@ -1,0 +1,58 @@
+// The arithmetic that the kernels of several terms share. A `Number` has 32 bits or 64.
+#pragma once
+
+#include "kernels/cuda/formula/term_kernels.h"
+#include "kernels/cuda/runtime/launch.cuh"
+
+// Means nothing for 0.
+DEVICE_INLINE uint32_t first_bit(const uint32_t bits) {
+    return (uint32_t)__ffs((int32_t)bits) - 1;
+}
+
+// wheel_number, for both widths.
+template <typename Number>
+DEVICE_INLINE Number slot_number(const Number slot) {
+    return slot / 8 * WHEEL + (__byte_perm(0x0D0B0701, 0x1D171311, (uint32_t)slot % 8) & 0xFF);
+}
+
+DEVICE_INLINE uint32_t slots_through(const uint32_t n) {
+    return wheel_bits_through(n);
+}
+
+DEVICE_INLINE uint64_t slots_through(const uint64_t n) {
+    return long_slots_through(n);
+}
+
+// For a value in [0, 2^52).
+DEVICE_INLINE uint64_t nearest_integer(const double value) {
+    return (uint64_t)__double_as_longlong(value + RECIPROCAL_ROUNDER) & ((UINT64_C(1) << 52) - 1);
+}
+
+// 1 if `nearest` is one more than u / m, and 0 if it is that. m leaves a Number's top bit clear.
+template <typename Number>
+DEVICE_INLINE uint32_t overshoot(const Number u, const Number m, const Number nearest) {
+    return (uint32_t)((Number)(u - nearest * m) >> (8 * sizeof(Number) - 1));
+}
+
+// u / m - start, where that lies in [0, 2^18) and m < 2^46. What is left of u once start * m is
+// taken fits a word, so u is only needed mod 2^64, and floats come within an eighth of the rest.
+template <typename Number>
+DEVICE_INLINE uint32_t quotient_past(const uint64_t u, const Number m, const uint64_t start) {
+    constexpr float ROUNDER = 0x1p23f;
+    const uint64_t rest = u - start * m;
+    const uint32_t nearest =
+        __float_as_uint(__fdividef((float)rest, (float)m) + ROUNDER) - __float_as_uint(ROUNDER);
+    return nearest - overshoot<Number>((Number)rest, m, nearest);
+}
+
+DEVICE_INLINE uint32_t remainder_by(const uint64_t n, const level_prime &prime) {
+    const uint32_t rest = (uint32_t)n - (uint32_t)multiply_high(n, prime.reciprocal) * prime.p;
+    return min(rest, rest - prime.p);
+}
+
+// The prime of that index in the run's table.
+template <typename Number>
+DEVICE_INLINE Number table_prime(const gpu_run &run, const uint32_t index) {
+    const Number start = (Number)run.table.group_starts[index / PRIME_GROUP] << run.start_shift;
+    return start + (uint16_t)(run.table.low_bits[index] - start);
+}

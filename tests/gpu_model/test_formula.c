@@ -1,0 +1,105 @@
+// The formula's checks and its memory, which a test through the seam cannot get at.
+#include <string.h>
+
+#include "kernels/cuda/formula/formula_task.h"
+#include "kernels/cuda/formula/layout.h"
+#include "kernels/cuda/scan/scan_tasks.h"
+#include "tests/backend/backend_fixture.h"
+
+#define TEN_TO_THE_10 UINT64_C(10000000000)
+
+static struct gpu gpu;
+static struct sieve_source source;
+static struct gpu_formula formula;
+
+static void open_card(const struct backend_config config) {
+    cr_assert(gpu_open(&gpu, &config));
+    source_open(&source, &gpu, &config);
+    cuda_formula_init(&formula, &source);
+}
+
+static void close_card(void) {
+    gpu_release(&gpu, &formula.tables);
+    source_close(&source, &gpu);
+    gpu_close(&gpu);
+}
+
+TestSuite(formula_insides, .fini = close_card);
+
+static enum backend_status finish(struct backend_task *task) {
+    enum backend_status status = BACKEND_MORE;
+    while (status == BACKEND_MORE) {
+        status = task->step(task);
+    }
+    task->close(task);
+    return status;
+}
+
+static enum backend_status count(const struct formula_spec spec, struct formula_result *result) {
+    struct backend_task *task = NULL;
+    const enum backend_status status = cuda_open_formula(&formula, &spec, result, &task);
+    return status == BACKEND_OK ? finish(task) : status;
+}
+
+static void build_resident(const uint64_t pages) {
+    uint64_t ranks[16] = {0};
+    struct backend_task *task = NULL;
+    cr_assert_eq(cuda_open_resident(&source, pages, ranks, &task), BACKEND_OK);
+    cr_assert_eq(finish(task), BACKEND_OK);
+}
+
+// A cap on windows takes a small x down every road of a large one: its own table, ranked windows,
+// long numbers and paused segments. The terms are those in docs/prime-counting.md.
+Test(formula_insides, the_roads_of_a_large_x_give_the_same_terms) {
+    open_card((struct backend_config){.window_bytes = PAGE_BYTES});
+    struct formula_result terms;
+    const struct formula_spec spec = {.x = 1000 * TEN_TO_THE_10, .y = 86176, .z = 172352};
+    cr_assert_eq(count(spec, &terms), BACKEND_OK, "%s", gpu_last_error());
+    cr_expect_eq(terms.a, 69023926256);
+    cr_expect_eq(terms.b, 175144920111);
+    cr_expect_eq(terms.c, 29578566781);
+    cr_expect_eq(terms.d, 279235834410);
+    cr_expect_eq(terms.phi0, 128226944510);
+    cr_expect_eq(terms.sigma, 15145184993);
+}
+
+// Page 0 is in the run's own table, and page 1 in a window of A and C and of B's primes.
+Test(formula_insides, a_wrong_bit_in_a_window_fails_the_count) {
+    open_card((struct backend_config){.window_bytes = PAGE_BYTES});
+    build_resident(2);
+    struct formula_result result;
+    const struct formula_spec spec = {.x = 2 * TEN_TO_THE_10, .y = 4000};
+    for (size_t page = 0; page < 2; page++) {
+        uint64_t *word = (uint64_t *)source.resident.start + page * PAGE_WORDS + 500;
+        *word ^= 1;
+        cr_assert_eq(count(spec, &result), BACKEND_FAILED);
+        cr_assert(strstr(gpu_last_error(), "the sieve found"), "%s", gpu_last_error());
+        *word ^= 1;
+    }
+    cr_assert(count(spec, &result) == BACKEND_OK && result.pi == 882206716);
+}
+
+Test(formula_insides, a_wrong_rank_under_b_fails_the_count) {
+    open_card((struct backend_config){.window_bytes = PAGE_BYTES});
+    build_resident(12);
+    struct formula_result result;
+    ((uint64_t *)source.resident.start)[12 * PAGE_WORDS + 12]++;
+    cr_assert_eq(count((struct formula_spec){.x = TEN_TO_THE_10, .y = 4000}, &result),
+                 BACKEND_FAILED);
+    cr_assert(strstr(gpu_last_error(), "the sieve found"), "%s", gpu_last_error());
+}
+
+// The model's card has 2 GB.
+Test(formula_insides, y_and_z_shrink_to_fit_or_the_count_says_what_it_needs) {
+    open_card((struct backend_config){0});
+    struct formula_layout layout = {0};
+    const struct formula_spec large = {.x = (uint128_t)TEN_TO_THE_10 * TEN_TO_THE_10 * 100000};
+    cr_assert(layout_choose(&layout, &source, &large, false), "%s", gpu_last_error());
+    struct gpu_memory memory = layout_allocate(&layout, &source);
+    cr_assert(memory.bytes > UINT64_C(1) << 30 && memory.bytes < UINT64_C(2) << 30);
+    gpu_release(&gpu, &memory);
+
+    const struct formula_spec greedy = {.x = large.x, .z = UINT64_MAX};
+    cr_assert_eq(count(greedy, NULL), BACKEND_NO_MEMORY);
+    cr_assert(strstr(gpu_last_error(), "MB of free GPU memory"), "%s", gpu_last_error());
+}
