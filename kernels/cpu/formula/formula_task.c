@@ -1,5 +1,5 @@
-// Drives the parts in stages. A stage needs the tables of those before it; inside one, each worker
-// passes from part to part without waiting for the others.
+// Drives the passes in stages. A stage needs the tables of those before it; inside one, each worker
+// passes from pass to pass without waiting for the others.
 #include "kernels/cpu/formula/formula_task.h"
 
 #include <inttypes.h>
@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "kernels/cpu/formula/run.h"
+#include "kernels/cpu/formula/prime_window.h"
 #include "kernels/math/monotonic.h"
 
 // The choice of y and z that suits a CPU, and the time that it then takes. Both are fitted to
@@ -17,66 +17,81 @@ static struct formula_tuning cpu_formula_tuning(const uint128_t x) {
     return (struct formula_tuning){.alpha_y = 13 * pow(1.27, digits - 15), .alpha_z = 2};
 }
 
-// On one core of an AMD EPYC (Zen 3).
+// On one core of an AMD EPYC (Zen 3). The last term is D's: every segment visits every level.
 static double cpu_formula_nanoseconds(const uint128_t x) {
-    return 3e5 + 0.2 * pow((double)x, 0.63);
+    return 3e5 + 0.2 * pow((double)x, 0.63) + 2e-5 * pow((double)x, 0.79);
 }
 
-enum { STAGES = 4, MAX_PARTS = 5 };
+enum { STAGES = 4, MAX_PASSES = 6 };
 
 static const double step_seconds = 0.005;
 static const double nanoseconds_worth_a_thread = 5e5;
 
 // The last stage starts with the longest units and ends with the shortest, so all end together.
-static const struct formula_part *const stages[STAGES][MAX_PARTS + 1] = {
-    {&rank_flags_part},
-    {&rank_counts_part},
-    {&cofactor_table_part, &term_sigma_part},
-    {&term_d_part, &term_b_part, &term_ac_part, &term_c_composite_part, &term_phi0_part},
+static const struct formula_pass *const stages[STAGES][MAX_PASSES + 1] = {
+    {&rank_flags_pass},
+    {&rank_counts_pass},
+    {&cofactor_table_pass, &term_sigma_pass},
+    {&term_d_pass, &term_ac_windows_pass, &term_b_pass, &term_ac_rows_pass, &term_c_composite_pass,
+     &term_phi0_pass},
 };
 
-struct open_part {
-    const struct formula_part *part;
-    struct part_shape shape;
+struct open_pass {
+    const struct formula_pass *pass;
+    struct pass_shape shape;
     char *scratch;
     _Atomic uint64_t next_unit;
 };
 
 struct formula_worker {
     _Alignas(CACHE_LINE) struct formula_unit unit;
-    uint32_t part;
+    uint32_t pass;
     bool holding; // its unit is unfinished
+};
+
+// The primes that a part's windows found must be those that two smaller counts leave between them.
+struct prime_check {
+    uint64_t ends[2], below[2]; // lo and hi, and the primes below each
+    uint64_t found;
+    uint32_t known; // how many of `below`
 };
 
 struct formula_task {
     struct cpu_task task;
     struct formula_result *result;
     struct cpu_run run;
+    struct formula_record whole[FORMULA_TERMS]; // unless one part is asked for
+    double cost;                                // estimated, of the last stage
     struct formula_worker *workers;
     double deadline;
 
     uint32_t stage;
-    uint32_t part_count; // 0 until the stage has begun
-    struct open_part parts[MAX_PARTS];
+    uint32_t pass_count; // 0 until the stage has begun
+    struct open_pass passes[MAX_PASSES];
     uint32_t stage_workers;
     double stage_cost, done_before_stage;
+
+    uint32_t check, check_count;
+    struct prime_check checks[2];
+    struct backend_task *smaller; // the count that a check is waiting for
+    struct formula_result smaller_result;
 };
 
 static void work_until_deadline(void *context, const uint32_t index) {
     struct formula_task *task = context;
     struct formula_worker *worker = &task->workers[index];
-    while (worker->part < task->part_count) {
-        struct open_part *open = &task->parts[worker->part];
+    while (worker->pass < task->pass_count) {
+        struct open_pass *open = &task->passes[worker->pass];
         worker->unit.fresh = !worker->holding;
         if (worker->unit.fresh) {
             worker->unit.index = atomic_fetch_add(&open->next_unit, 1);
             worker->unit.scratch = open->scratch + index * open->shape.scratch_bytes;
         }
         if (worker->unit.index >= open->shape.units) {
-            worker->part++;
+            worker->pass++;
             continue;
         }
-        worker->holding = !open->part->advance(&task->run, open->shape.state, &worker->unit);
+        worker->holding = !open->pass->advance(&task->run, open->shape.state, &worker->unit);
         if (monotonic_seconds() >= task->deadline) {
             return;
         }
@@ -86,10 +101,13 @@ static void work_until_deadline(void *context, const uint32_t index) {
 static bool begin_stage(struct formula_task *task) {
     uint64_t units = 0;
     task->stage_cost = 1;
-    for (const struct formula_part *const *part = stages[task->stage]; *part != NULL; part++) {
-        struct open_part *open = &task->parts[task->part_count];
-        *open = (struct open_part){.part = *part};
-        if (!open->part->prepare(&task->run, &open->shape)) {
+    for (const struct formula_pass *const *pass = stages[task->stage]; *pass != NULL; pass++) {
+        if ((*pass)->term < FORMULA_TERMS && task->run.records[(*pass)->term] == NULL) {
+            continue;
+        }
+        struct open_pass *open = &task->passes[task->pass_count];
+        *open = (struct open_pass){.pass = *pass};
+        if (!open->pass->prepare(&task->run, &open->shape)) {
             return false;
         }
         open->shape.scratch_bytes = divide_up(open->shape.scratch_bytes, CACHE_LINE) * CACHE_LINE;
@@ -97,35 +115,35 @@ static bool begin_stage(struct formula_task *task) {
         if (open->scratch == NULL) {
             return false;
         }
-        task->part_count++;
+        task->pass_count++;
         task->stage_cost += open->shape.cost;
         units += open->shape.units;
     }
-    task->stage_workers = (uint32_t)min_u64(task->run.workers, units);
+    task->stage_workers = (uint32_t)min_u64(task->run.workers, max_u64(units, 1));
     task->done_before_stage = task->task.done;
     for (uint32_t i = 0; i < task->stage_workers; i++) {
-        task->workers[i].part = 0;
+        task->workers[i].pass = 0;
         task->workers[i].unit.spent = 0;
     }
     return true;
 }
 
 static void end_stage(struct formula_task *task) {
-    for (uint32_t i = 0; i < task->part_count; i++) {
-        const struct open_part *open = &task->parts[i];
-        if (open->part->finish != NULL) {
-            open->part->finish(&task->run, open->shape.state, &task->workers[0].unit.sums);
+    for (uint32_t i = 0; i < task->pass_count; i++) {
+        const struct open_pass *open = &task->passes[i];
+        if (open->pass->finish != NULL) {
+            open->pass->finish(&task->run, &open->shape);
         }
     }
-    task->part_count = 0;
+    task->pass_count = 0;
     task->stage++;
 }
 
 // The last stage's cost is counted from the tables, so the earlier ones go by an estimate of it.
 static void note_progress(struct formula_task *task, const double spent) {
-    const double later = task->stage + 1 < STAGES ? cpu_formula_nanoseconds(task->run.plan.x) : 0;
+    const double later = task->stage + 1 < STAGES ? task->cost : 0;
     const double share = fmin(spent, task->stage_cost) / (task->stage_cost + later);
-    task->task.done = task->done_before_stage + (1 - task->done_before_stage) * share;
+    task->task.done = task->done_before_stage + (0.999 - task->done_before_stage) * share;
 }
 
 // Returns whether the stage has no work left.
@@ -134,46 +152,99 @@ static bool advance_stage(struct formula_task *task) {
     bool finished = true;
     double spent = 0;
     for (uint32_t i = 0; i < task->stage_workers; i++) {
-        finished = finished && task->workers[i].part == task->part_count;
+        finished = finished && task->workers[i].pass == task->pass_count;
         spent += task->workers[i].unit.spent;
     }
     note_progress(task, spent);
     return finished;
 }
 
-static void add_up(const struct formula_task *task) {
-    struct formula_result total = {0};
-    for (uint32_t i = 0; i < task->run.workers; i++) {
-        const struct formula_result *sums = &task->workers[i].unit.sums;
-        total.a += sums->a;
-        total.b += sums->b;
-        total.c += sums->c;
-        total.d += sums->d;
-        total.phi0 += sums->phi0;
-        total.sigma += sums->sigma;
+// A small count would spend much of its time on its checks.
+static const double nanoseconds_worth_a_check = 2e8;
+
+// Completes the records, and gives back the tables, which the checks do without.
+static void end_passes(struct formula_task *task) {
+    struct formula_record *last = NULL;
+    for (enum formula_term term = 0; term < FORMULA_TERMS; term++) {
+        struct formula_record *record = task->run.records[term];
+        last = record != NULL ? record : last;
+        if (record != NULL && (term == TERM_EASY || term == TERM_B) &&
+            (task->result == NULL || task->cost > nanoseconds_worth_a_check)) {
+            struct prime_check *check = &task->checks[task->check_count++];
+            *check = (struct prime_check){{record->part.lo, record->part.hi},
+                                          .found = record->tallies->found};
+            // No formula reaches down to the first grain.
+            for (; check->known < 2 && check->ends[check->known] <= PART_GRAIN; check->known++) {
+                check->below[check->known] =
+                    rank_pi(task->run.ranks, max_u64(check->ends[check->known], 1) - 1);
+            }
+        }
     }
-    formula_set_pi(&total, task->run.plan.x);
-    *task->result = total;
+    for (uint32_t i = 0; last != NULL && i < task->run.workers; i++) {
+        formula_sums_add(&last->sums, &task->workers[i].unit.sums);
+    }
+    formula_free_all(&task->run);
+}
+
+// One step of the check. The smaller counts leave the resident bitmap unread.
+static enum backend_status advance_check(struct formula_task *task, struct prime_check *check) {
+    if (check->known == 2) {
+        const uint64_t expected = check->below[1] - check->below[0];
+        return check->found == expected
+                   ? BACKEND_OK
+                   : cpu_fail(BACKEND_FAILED,
+                              "the formula's sieve found %" PRIu64 " primes in [%" PRIu64
+                              ", %" PRIu64 "), where a smaller count finds %" PRIu64,
+                              check->found, check->ends[0], check->ends[1], expected);
+    }
+    const struct formula_spec spec = {.x = check->ends[check->known] - 1, .second_opinion = true};
+    enum backend_status status = task->smaller != NULL
+                                     ? BACKEND_OK
+                                     : cpu_open_formula(&task->run.cpu->backend, &spec,
+                                                        &task->smaller_result, &task->smaller);
+    if (status != BACKEND_OK || (status = task->smaller->step(task->smaller)) != BACKEND_OK) {
+        return status;
+    }
+    task->smaller->close(task->smaller);
+    task->smaller = NULL;
+    check->below[check->known++] = (uint64_t)task->smaller_result.pi;
+    return BACKEND_MORE;
 }
 
 static enum backend_status step(struct cpu_task *base) {
     struct formula_task *task = (struct formula_task *)base;
     task->deadline = monotonic_seconds() + step_seconds;
     while (task->stage < STAGES) {
-        if (task->part_count == 0 && !begin_stage(task)) {
+        if (task->pass_count == 0 && !begin_stage(task)) {
             return cpu_out_of_memory();
         }
         if (!advance_stage(task)) {
             return BACKEND_MORE;
         }
         end_stage(task);
+        if (task->stage == STAGES) {
+            end_passes(task);
+        }
     }
-    add_up(task);
-    return BACKEND_OK;
+    for (; task->check < task->check_count; task->check++) {
+        const enum backend_status status = advance_check(task, &task->checks[task->check]);
+        if (status != BACKEND_OK) {
+            return status;
+        }
+    }
+    return task->result == NULL || formula_records_total(task->whole, task->result)
+               ? BACKEND_OK
+               : cpu_fail(BACKEND_FAILED, "the formula's parts do not make up the whole");
 }
 
 static void close_task(struct backend_task *base) {
     struct formula_task *task = (struct formula_task *)base;
+    if (task->smaller != NULL) {
+        task->smaller->close(task->smaller);
+    }
+    for (enum formula_term term = 0; term < FORMULA_TERMS; term++) {
+        formula_record_close(&task->whole[term]);
+    }
     formula_free_all(&task->run);
     free(task);
 }
@@ -183,31 +254,90 @@ static uint32_t useful_workers(const uint128_t x, const uint32_t threads) {
     return (uint32_t)fmin(useful, fmax(threads, 1));
 }
 
+static struct formula_part whole_of(const struct formula_plan *plan, const enum formula_term term) {
+    return (struct formula_part){term, 0, formula_term_end(plan, term)};
+}
+
+// The table must reach z. A little further costs less than windows do.
+static uint64_t ranked_for(const struct cpu_run *run) {
+    const uint64_t cheap = (uint64_t)run->cpu->sieve.tile_words * 4 * WORD_NUMBERS;
+    return (max_u64(run->plan.z, min_u64(run->plan.sqrt, cheap)) / PART_GRAIN + 1) * PART_GRAIN;
+}
+
+// A little over what the run will take, for the whole count or for one part.
+static uint64_t bytes_needed(const struct cpu_run *run, const struct formula_record *record) {
+    const struct formula_plan *plan = &run->plan;
+    const uint64_t levels = most_primes_to(plan->root4);
+    const uint64_t chunks = 32 + 10 * min_u64(run->workers, 64); // that have most of D's levels
+    uint64_t bytes = ranked_for(run) / WORD32_NUMBERS * sizeof(struct rank_entry) +
+                     most_primes_to(plan->y) * sizeof(uint32_t) + (run->workers + 1) * (140 << 10);
+    if (record == NULL || reads_cofactors(run)) {
+        bytes += cofactor_blocks(plan) * (COFACTOR_BLOCK * sizeof(int16_t) + sizeof(uint32_t)) +
+                 levels * (sizeof(struct multiples) + sizeof(struct hard_level) +
+                           chunks * sizeof(struct formula_tally));
+    }
+    for (enum formula_term term = TERM_EASY; term <= TERM_B; term++) {
+        if (record == NULL || record->part.term == term) {
+            const uint64_t words =
+                prime_window_words(run, record == NULL ? whole_of(plan, term) : record->part);
+            bytes += prime_window_bytes(words) * run->workers * (term == TERM_B ? 2 : 1);
+        }
+    }
+    return bytes;
+}
+
+// Settles the plan, within the memory that is free, and opens the records.
+static enum backend_status plan_task(struct formula_task *task, const struct formula_spec *spec) {
+    struct cpu_run *run = &task->run;
+    struct formula_record *record = spec->record;
+    if (record != NULL) {
+        run->plan = record->plan;
+        run->records[record->part.term] = record;
+    } else if (!formula_plan_choose(&run->plan, spec->x, spec->y, spec->z,
+                                    cpu_formula_tuning(spec->x), spec->second_opinion)) {
+        return cpu_fail(BACKEND_FAILED, "%.6g is too %s to count by formula", (double)spec->x,
+                        spec->x > MAX_FORMULA_X ? "large" : "small");
+    }
+    run->workers = useful_workers(run->plan.x, worker_pool_size(run->cpu->pool));
+    const uint64_t room = budget_room(&run->cpu->memory);
+    const bool may_shrink = record == NULL && spec->y == 0 && spec->z == 0;
+    while (bytes_needed(run, record) > room) {
+        if (!may_shrink || !formula_plan_shrink(&run->plan)) {
+            return cpu_fail(BACKEND_NO_MEMORY,
+                            "this count needs %" PRIu64 " MB of host memory, and %" PRIu64
+                            " MB are free",
+                            divide_up(bytes_needed(run, record), 1000000), room / 1000000);
+        }
+    }
+    run->ranked = ranked_for(run);
+    task->cost = record != NULL ? formula_part_cost(&run->plan, record->part)
+                                : cpu_formula_nanoseconds(run->plan.x);
+    for (enum formula_term term = 0; record == NULL && term < FORMULA_TERMS; term++) {
+        run->records[term] = &task->whole[term];
+        if (!formula_record_open(run->records[term], &run->plan, whole_of(&run->plan, term))) {
+            return cpu_out_of_memory();
+        }
+    }
+    task->workers = formula_allocate(run, run->workers, sizeof *task->workers);
+    return task->workers != NULL ? BACKEND_OK : cpu_out_of_memory();
+}
+
 enum backend_status cpu_open_formula(struct backend *backend, const struct formula_spec *spec,
                                      struct formula_result *result, struct backend_task **opened) {
     struct cpu_state *cpu = (struct cpu_state *)backend;
-    struct formula_plan plan;
-    if (exceeds_64_bits(spec->x) ||
-        !formula_plan_choose(&plan, spec->x, spec->y, spec->z, cpu_formula_tuning(spec->x),
-                             spec->second_opinion)) {
-        return cpu_fail(BACKEND_FAILED, "%" PRIu64 " is too small to count by formula",
-                        (uint64_t)spec->x);
-    }
     struct formula_task *task = calloc(1, sizeof *task);
     if (task == NULL) {
         return cpu_out_of_memory();
     }
     task->task = (struct cpu_task){{cpu_task_step, close_task, 0}, cpu, step, 0};
-    task->result = result;
-    task->run.plan = plan;
+    task->result = spec->record == NULL ? result : NULL;
     task->run.cpu = cpu;
     task->run.resident_pages = spec->second_opinion ? 0 : cpu->resident_pages;
     word_tables_fill(&task->run.word);
-    task->run.workers = useful_workers(plan.x, worker_pool_size(cpu->pool));
-    task->workers = formula_allocate(&task->run, task->run.workers, sizeof *task->workers);
-    if (task->workers == NULL) {
+    const enum backend_status status = plan_task(task, spec);
+    if (status != BACKEND_OK) {
         close_task(&task->task.seam);
-        return cpu_out_of_memory();
+        return status;
     }
     *opened = &task->task.seam;
     return BACKEND_OK;

@@ -2,14 +2,9 @@
 
 #include <string.h>
 
-#include "kernels/cpu/sieve/vectors.h"
-#include "kernels/formula/reciprocal.h"
 #include "kernels/math/primality.h"
 
-void phi_patterns_fill(struct phi_patterns *patterns, const uint64_t *masks,
-                       const bool wide_vectors) {
-    patterns->masks = masks;
-    patterns->wide_vectors = wide_vectors;
+void phi_patterns_fill(struct phi_patterns *patterns) {
     memset(patterns->bytes, 0xFF, sizeof patterns->bytes);
     for (uint32_t p = WHEEL_FIRST_PRIME; p <= PHI_LAST_PATTERN; p = (uint32_t)next_prime(p)) {
         const struct multiples multiples = multiples_of(p);
@@ -101,11 +96,11 @@ void phi_sieve_strike(struct phi_sieve *sieve, const struct multiples *multiples
     sieve->survivors -= removed + strike_period(sieve, offsets, start, size);
 }
 
-void phi_sieve_index(struct phi_sieve *sieve, const uint32_t leaves) {
+struct counted_bitmap phi_sieve_index(struct phi_sieve *sieve, const uint64_t leaves) {
     const size_t blocks = sieve->blocks;
     uint32_t before = 0;
-    sieve->by_word = leaves > blocks;
-    if (sieve->by_word) {
+    const bool by_word = leaves > blocks;
+    if (by_word) {
 #pragma GCC unroll 8
         for (size_t i = 0; i < blocks * PHI_BLOCK_WORDS; i++) {
             sieve->before[i] = before;
@@ -118,13 +113,14 @@ void phi_sieve_index(struct phi_sieve *sieve, const uint32_t leaves) {
             before += sieve->block_counts[i];
         }
     }
+    return (struct counted_bitmap){sieve->words, sieve->before, sieve->lo, by_word};
 }
 
 // The survivors in the words of a block that come before `word`, without a branch.
-static inline uint32_t survivors_in_block_before(const struct phi_sieve *sieve, const size_t word) {
+static inline uint32_t survivors_in_block_before(const uint64_t *words, const size_t word) {
     static const int64_t ones_then_zeros[2 * PHI_BLOCK_WORDS] = {-1, -1, -1, -1, -1, -1, -1, -1};
     const int64_t *keep = ones_then_zeros + PHI_BLOCK_WORDS - word % PHI_BLOCK_WORDS;
-    const uint64_t *block = sieve->words + word / PHI_BLOCK_WORDS * PHI_BLOCK_WORDS;
+    const uint64_t *block = words + word / PHI_BLOCK_WORDS * PHI_BLOCK_WORDS;
     uint32_t count = 0;
     for (size_t i = 0; i + 1 < PHI_BLOCK_WORDS; i++) {
         count += popcount64(block[i] & (uint64_t)keep[i]);
@@ -132,37 +128,45 @@ static inline uint32_t survivors_in_block_before(const struct phi_sieve *sieve, 
     return count;
 }
 
-VECTOR_BODY uint64_t sum_leaves(const struct phi_sieve *sieve, const uint64_t u,
-                                const uint32_t *divisors, const uint32_t count) {
+VECTOR_BODY uint64_t sum_leaves(const uint64_t *masks, const struct counted_bitmap bitmap,
+                                const struct leaf_batch *batch, const bool narrow) {
+    const uint32_t *divisors = batch->divisors;
+    const size_t count = batch->count;
+    const uint64_t u = (uint64_t)batch->u;
+    const double rounded = wide_to_double(batch->u);
     uint32_t words[PHI_BATCH], offsets[PHI_BATCH];
     for (size_t i = 0; i < count; i++) {
-        const uint64_t n = reciprocal_divide(u, (double)u, divisors[i], reciprocal_of(divisors[i]));
-        words[i] = ((uint32_t)n - (uint32_t)sieve->lo) / WORD_NUMBERS;
-        offsets[i] = ((uint32_t)n - (uint32_t)sieve->lo) % WORD_NUMBERS;
+        const uint32_t n = narrow ? (uint32_t)reciprocal_divide(u, rounded, divisors[i],
+                                                                reciprocal_of(divisors[i]))
+                                  : wide_leaf_argument(batch, i);
+        words[i] = (n - (uint32_t)bitmap.lo) / WORD_NUMBERS;
+        offsets[i] = (n - (uint32_t)bitmap.lo) % WORD_NUMBERS;
     }
-    const uint64_t *masks = sieve->patterns->masks;
     uint64_t sum = 0;
-    if (sieve->by_word) {
+    if (bitmap.by_word) {
         for (size_t i = 0; i < count; i++) {
-            sum += sieve->before[words[i]] + popcount64(sieve->words[words[i]] & masks[offsets[i]]);
+            sum += bitmap.before[words[i]] + popcount64(bitmap.words[words[i]] & masks[offsets[i]]);
         }
         return sum;
     }
     for (size_t i = 0; i < count; i++) {
-        sum += sieve->before[words[i] / PHI_BLOCK_WORDS] +
-               survivors_in_block_before(sieve, words[i]) +
-               popcount64(sieve->words[words[i]] & masks[offsets[i]]);
+        sum += bitmap.before[words[i] / PHI_BLOCK_WORDS] +
+               survivors_in_block_before(bitmap.words, words[i]) +
+               popcount64(bitmap.words[words[i]] & masks[offsets[i]]);
     }
     return sum;
 }
 
-WIDE_VECTORS static uint64_t sum_leaves_wide(const struct phi_sieve *sieve, const uint64_t u,
-                                             const uint32_t *divisors, const uint32_t count) {
-    return sum_leaves(sieve, u, divisors, count);
+WIDE_VECTORS static uint64_t sum_leaves_avx2(const uint64_t *masks,
+                                             const struct counted_bitmap *bitmap,
+                                             const struct leaf_batch *batch) {
+    return sum_leaves(masks, *bitmap, batch, true);
 }
 
-uint64_t phi_sieve_sum(const struct phi_sieve *sieve, const uint64_t u, const uint32_t *divisors,
-                       const uint32_t count) {
-    return sieve->patterns->wide_vectors ? sum_leaves_wide(sieve, u, divisors, count)
-                                         : sum_leaves(sieve, u, divisors, count);
+uint64_t counted_sum(const struct cpu_run *run, const struct counted_bitmap *bitmap,
+                     const struct leaf_batch *batch) {
+    const uint64_t *masks = run->word.masks;
+    return !batch->narrow                 ? sum_leaves(masks, *bitmap, batch, false)
+           : run->cpu->sieve.wide_vectors ? sum_leaves_avx2(masks, bitmap, batch)
+                                          : sum_leaves(masks, *bitmap, batch, true);
 }

@@ -20,8 +20,6 @@ enum {
 struct phi_patterns {
     // [p / 2]: the bitmap without the multiples of p, for one period and one block more.
     uint8_t bytes[PHI_LAST_PATTERN / 2 + 1][PHI_LAST_PATTERN + PHI_BLOCK_BYTES];
-    const uint64_t *masks; // of struct word_tables
-    bool wide_vectors;
 };
 
 struct phi_sieve {
@@ -29,14 +27,13 @@ struct phi_sieve {
     uint64_t words[PHI_SEGMENT_WORDS + 1];
     uint16_t block_counts[PHI_SEGMENT_BLOCKS + 1];
     uint32_t before[PHI_SEGMENT_WORDS]; // survivors before each word, or each block
-    bool by_word;
     const struct phi_patterns *patterns;
     uint64_t lo, hi;
     uint32_t blocks;
     uint32_t survivors;
 };
 
-void phi_patterns_fill(struct phi_patterns *patterns, const uint64_t *masks, bool wide_vectors);
+void phi_patterns_fill(struct phi_patterns *patterns);
 
 // Starts on [lo, hi), whole blocks and at most a segment, without the multiples of p_1 to p_k.
 void phi_sieve_start(struct phi_sieve *sieve, const struct phi_patterns *patterns, uint64_t lo,
@@ -44,9 +41,18 @@ void phi_sieve_start(struct phi_sieve *sieve, const struct phi_patterns *pattern
 
 void phi_sieve_strike(struct phi_sieve *sieve, const struct multiples *multiples);
 
-// Makes phi_sieve_sum valid until the next strike, in the way that suits about so many leaves.
-void phi_sieve_index(struct phi_sieve *sieve, uint32_t leaves);
+// A bitmap that starts at the number `lo`, with the bits set before each word, or each block.
+struct counted_bitmap {
+    const uint64_t *words;
+    const uint32_t *before;
+    uint64_t lo;
+    bool by_word;
+};
 
-// The sum over the divisors m of the survivors in [lo, u / m]. Each u / m lies in the segment.
-uint64_t phi_sieve_sum(const struct phi_sieve *sieve, uint64_t u, const uint32_t *divisors,
-                       uint32_t count);
+// The segment until its next strike, counted in the way that suits about so many leaves.
+struct counted_bitmap phi_sieve_index(struct phi_sieve *sieve, uint64_t leaves);
+
+// The sum over at most PHI_BATCH leaves of the bits set up to the argument, which lies in the
+// bitmap.
+uint64_t counted_sum(const struct cpu_run *run, const struct counted_bitmap *bitmap,
+                     const struct leaf_batch *batch);

@@ -1,110 +1,88 @@
 // B (Gourdon, "Computation of pi(x)", 2001): the sum of pi(x / p) over the primes in (y, sqrt(x)].
-// Those arguments lie beyond the rank table, so it sieves up to x / y and counts bits.
+// Those arguments lie beyond the rank table, and so do most of the p. So one window passes over the
+// arguments, and for each of its positions a second passes over the p that lead there.
 //
-// A unit is one tile of the prime bitmap between sqrt(x) and x / y. Its primes count once for each
-// p whose x / p lies beyond the tile, and the rank table says how many those are. So tiles are
-// independent, and only the p whose x / p lies inside need a look-up.
-#include "kernels/cpu/formula/run.h"
+// A unit is a chunk of consecutive windows.
+#include "kernels/cpu/formula/prime_window.h"
 
-enum { TILES_PER_WORKER = 4, MIN_TILE_WORDS = 1024, ADVANCE_ENTRIES = 4096 };
+enum { ADVANCE_WORDS = 2048 };
 
-static const double sieved_word_cost = 26, resident_word_cost = 1, query_cost = 6;
+static const double query_cost = 6;
 
-struct tile_layout {
-    uint64_t first, end; // words of the bitmap
-    uint64_t tile_words;
+struct b_cursor {
+    struct prime_window arguments, divisors;
+    uint64_t above, through; // the p still to look up
+    uint64_t memory[];       // for both windows
 };
 
-struct tile_cursor {
-    const uint64_t *words;
-    uint64_t lo;
-    uint32_t above, through; // the p still to look up
-    uint64_t memory[];       // the sieved words and a spare one, then the primes before each
-};
-
-static bool prepare(struct cpu_run *run, struct part_shape *shape) {
-    struct tile_layout *layout = shape->state = formula_allocate(run, 1, sizeof *layout);
-    if (layout == NULL) {
-        return false;
-    }
-    layout->first = run->plan.sqrt / WORD_NUMBERS;
-    layout->end = (uint64_t)run->plan.x / (run->plan.y + 1) / WORD_NUMBERS + 1;
-    const uint64_t words = layout->end - layout->first;
-    const uint64_t share = max_u64(words / run->workers / TILES_PER_WORKER, MIN_TILE_WORDS);
-    layout->tile_words = min_u64(share, run->cpu->sieve.tile_words);
-    shape->units = divide_up(words, layout->tile_words);
-    shape->scratch_bytes = sizeof(struct tile_cursor) +
-                           (layout->tile_words + 1) * (sizeof(uint64_t) + sizeof(uint32_t));
-    const uint64_t covered = max_u64(run->resident_pages * PAGE_WORDS, layout->first);
-    const uint64_t sieved = layout->end - min_u64(covered, layout->end);
-    shape->cost =
-        sieved_word_cost * (double)sieved + resident_word_cost * (double)(words - sieved) +
-        query_cost * (rank_pi(run->ranks, run->plan.sqrt) - rank_pi(run->ranks, run->plan.y));
-    return true;
+static bool prepare(struct cpu_run *run, struct pass_shape *shape) {
+    const struct formula_part part = run->records[TERM_B]->part;
+    const uint64_t above = b_last_prime_reaching(&run->plan, part.hi);
+    const uint64_t through = b_last_prime_reaching(&run->plan, part.lo);
+    shape->scratch_bytes =
+        sizeof(struct b_cursor) + 2 * prime_window_bytes(prime_window_words(run, part));
+    shape->cost = windows_cost(run, part.lo, part.hi) + windows_cost(run, above, through) +
+                  query_cost * (double)(through - above) / log((double)through);
+    return cut_chunks(run, part, part.hi, PART_GRAIN, shape);
 }
 
-static uint32_t *primes_before(const struct tile_layout *layout, struct tile_cursor *cursor) {
-    return (uint32_t *)(cursor->memory + layout->tile_words + 1);
-}
-
-static void start_tile(const struct cpu_run *run, const struct tile_layout *layout,
-                       struct tile_cursor *cursor, struct formula_unit *unit) {
-    const uint64_t first = layout->first + unit->index * layout->tile_words;
-    const uint64_t count = min_u64(layout->tile_words, layout->end - first);
-    if (first + count <= run->resident_pages * PAGE_WORDS) {
-        cursor->words = run->cpu->resident + first;
-        unit->spent += resident_word_cost * (double)count;
-    } else {
-        sieve_segment(&run->cpu->sieve, first, count, cursor->memory);
-        cursor->words = cursor->memory;
-        unit->spent += sieved_word_cost * (double)count;
+// The next few of the p, all in the window of divisors.
+static void look_up(const struct cpu_run *run, struct b_cursor *cursor, struct formula_tally *tally,
+                    struct formula_unit *unit) {
+    const struct prime_window *arguments = &cursor->arguments, *divisors = &cursor->divisors;
+    const uint64_t least = cursor->above + 1 - divisors->lo;
+    const uint64_t most = min_u64(least + ADVANCE_WORDS * WORD_NUMBERS,
+                                  min_u64(cursor->through, divisors->hi - 1) - divisors->lo);
+    const uint64_t last = most / WORD_NUMBERS;
+    uint64_t wanted = word_mask_from((uint32_t)(least % WORD_NUMBERS)), sum = 0, leaves = 0;
+    for (uint64_t i = least / WORD_NUMBERS; i <= last; i++, wanted = UINT64_MAX) {
+        wanted &= i == last ? run->word.masks[most % WORD_NUMBERS] : UINT64_MAX;
+        leaves += popcount64(divisors->words[i] & wanted);
+        for (uint64_t left = divisors->words[i] & wanted; left != 0; left &= left - 1) {
+            const uint64_t p =
+                divisors->lo + i * WORD_NUMBERS + run->word.numbers[lowest_bit(left)];
+            const uint32_t offset = (uint32_t)(formula_quotient(run->plan.x, p) - arguments->lo);
+            const uint32_t word = offset / WORD_NUMBERS;
+            sum += arguments->before[word] +
+                   popcount64(arguments->words[word] & run->word.masks[offset % WORD_NUMBERS]);
+        }
     }
-    uint32_t *before = primes_before(layout, cursor);
-    uint32_t primes = 0;
-    for (uint64_t i = 0; i < count; i++) {
-        before[i] = primes;
-        primes += popcount64(cursor->words[i]);
-    }
-    cursor->lo = first * WORD_NUMBERS;
-    cursor->above = (uint32_t)b_last_prime_reaching(&run->plan, (first + count) * WORD_NUMBERS);
-    cursor->through = (uint32_t)b_last_prime_reaching(&run->plan, cursor->lo);
-    const uint32_t beyond = rank_pi(run->ranks, cursor->above) - rank_pi(run->ranks, run->plan.y);
-    unit->sums.b += (uint64_t)primes * beyond;
+    unit->sums.b += sum + leaves * tally->found;
+    unit->spent += query_cost * (double)leaves;
+    tally->leaves += leaves;
+    cursor->above = divisors->lo + most;
 }
 
 static bool advance(const struct cpu_run *run, void *state, struct formula_unit *unit) {
-    const struct tile_layout *layout = state;
-    struct tile_cursor *cursor = unit->scratch;
-    if (unit->fresh) {
-        start_tile(run, layout, cursor, unit);
-    }
-    const uint32_t *before = primes_before(layout, cursor);
-    const uint32_t through = (uint32_t)min_u64(
-        (uint64_t)cursor->above + ADVANCE_ENTRIES * WORD32_NUMBERS, cursor->through);
-    const uint32_t last = through / WORD32_NUMBERS;
-    uint32_t wanted = ~rank_mask(cursor->above % WORD32_NUMBERS);
-    uint64_t sum = 0;
-    for (uint32_t i = cursor->above / WORD32_NUMBERS; i <= last; i++, wanted = UINT32_MAX) {
-        wanted &= i == last ? rank_mask(through % WORD32_NUMBERS) : UINT32_MAX;
-        for (uint32_t left = run->ranks[i].flags & wanted; left != 0; left &= left - 1) {
-            const uint32_t p = i * WORD32_NUMBERS + run->word.numbers[lowest_bit(left)];
-            const uint32_t offset = (uint32_t)((uint64_t)run->plan.x / p - cursor->lo);
-            const uint32_t word = offset / WORD_NUMBERS;
-            sum += before[word] +
-                   popcount64(cursor->words[word] & run->word.masks[offset % WORD_NUMBERS]);
+    const struct formula_record *chunk = (struct formula_record *)state + unit->index;
+    const uint64_t words = prime_window_words(run, run->records[TERM_B]->part);
+    struct b_cursor *cursor = unit->scratch;
+    struct prime_window *arguments = &cursor->arguments, *divisors = &cursor->divisors;
+    if (!unit->fresh && !prime_window_ready(arguments)) {
+        unit->spent += prime_window_advance(arguments, run);
+    } else if (!unit->fresh && cursor->above < cursor->through) {
+        if (cursor->above + 1 >= divisors->hi) {
+            prime_window_start(divisors, run, (cursor->above + 1) / WORD_NUMBERS * WORD_NUMBERS,
+                               (cursor->through / WORD_NUMBERS + 1) * WORD_NUMBERS, words,
+                               cursor->memory + prime_window_bytes(words) / sizeof(uint64_t));
         }
+        if (prime_window_ready(divisors)) {
+            look_up(run, cursor, chunk->tallies, unit);
+        } else {
+            unit->spent += prime_window_advance(divisors, run);
+        }
+    } else {
+        const uint64_t lo = unit->fresh ? chunk->part.lo : arguments->hi;
+        chunk->tallies->found += unit->fresh ? 0 : arguments->primes;
+        if (lo == chunk->part.hi) {
+            return true;
+        }
+        prime_window_start(arguments, run, lo, chunk->part.hi, words, cursor->memory);
+        cursor->above = b_last_prime_reaching(&run->plan, arguments->hi);
+        cursor->through = b_last_prime_reaching(&run->plan, lo);
+        divisors->hi = 0;
     }
-    unit->sums.b += sum;
-    unit->spent += query_cost * (rank_pi(run->ranks, through) - rank_pi(run->ranks, cursor->above));
-    cursor->above = through;
-    return through == cursor->through;
+    return false;
 }
 
-// The primes below the first tile count for every p.
-static void finish(const struct cpu_run *run, void *state, struct formula_result *sums) {
-    const struct tile_layout *layout = state;
-    const uint32_t queries = rank_pi(run->ranks, run->plan.sqrt) - rank_pi(run->ranks, run->plan.y);
-    sums->b += (uint64_t)run->ranks[2 * layout->first].count * queries;
-}
-
-const struct formula_part term_b_part = {.prepare = prepare, .advance = advance, .finish = finish};
+const struct formula_pass term_b_pass = {TERM_B, prepare, advance, merge_chunks};

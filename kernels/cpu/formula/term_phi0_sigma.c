@@ -5,8 +5,9 @@
 
 static const double block_cost = 5.0 * COFACTOR_BLOCK;
 
-static bool prepare_phi0(struct cpu_run *run, struct part_shape *shape) {
-    shape->units = cofactor_blocks(&run->plan);
+static bool prepare_phi0(struct cpu_run *run, struct pass_shape *shape) {
+    uint64_t first = 0;
+    shape->units = cofactor_blocks_of(run, &first);
     shape->cost = block_cost * (double)shape->units;
     shape->state = formula_allocate(run, PHI_PERIOD, sizeof(uint16_t));
     if (shape->state != NULL) {
@@ -16,14 +17,16 @@ static bool prepare_phi0(struct cpu_run *run, struct part_shape *shape) {
 }
 
 static bool advance_phi0(const struct cpu_run *run, void *phi_table, struct formula_unit *unit) {
-    const uint32_t first = (uint32_t)unit->index * COFACTOR_BLOCK;
+    uint64_t block = 0;
+    cofactor_blocks_of(run, &block);
+    const uint64_t first = (block + unit->index) * COFACTOR_BLOCK;
     uint64_t sum = 0;
-    for (uint32_t group = first; group < first + COFACTOR_BLOCK; group += COFACTOR_GROUP) {
-        for (uint64_t left = cofactors_beyond(run->cofactors + group, 1); left != 0;
+    for (uint64_t group = first; group < first + COFACTOR_BLOCK; group += COFACTOR_GROUP) {
+        for (uint64_t left = cofactors_beyond(run->cofactors + group, FORMULA_K); left != 0;
              left &= left - 1) {
-            const uint32_t i = group + lowest_bit(left);
+            const uint64_t i = group + lowest_bit(left);
             sum += (uint64_t)cofactor_mu(run->cofactors[i]) *
-                   phi_tiny(phi_table, (uint64_t)run->plan.x / wheel_number(i));
+                   phi_tiny_wide(phi_table, formula_full_quotient(run->plan.x, slot_number(i)));
         }
     }
     unit->sums.phi0 += sum;
@@ -31,37 +34,46 @@ static bool advance_phi0(const struct cpu_run *run, void *phi_table, struct form
     return true;
 }
 
-const struct formula_part term_phi0_part = {.prepare = prepare_phi0, .advance = advance_phi0};
+const struct formula_pass term_phi0_pass = {TERM_COFACTORS, prepare_phi0, advance_phi0, NULL};
 
-// Sigma: the closed forms, and one summand for each level of A.
+// Sigma: the closed forms, and one summand for each level of A. A level of C has its constant.
 
 enum { UNIT_LEVELS = 4096 };
 
 static const double level_cost = 20;
 
-static bool prepare_sigma(struct cpu_run *run, struct part_shape *shape) {
-    const uint32_t levels = rank_pi(run->ranks, run->plan.cbrt);
+// The index of the first level at or above n.
+static uint32_t level_from(const struct cpu_run *run, const uint64_t n) {
+    return (uint32_t)max_u64(rank_pi(run->ranks, min_u64(n, run->plan.cbrt)), FORMULA_K);
+}
+
+static bool prepare_sigma(struct cpu_run *run, struct pass_shape *shape) {
+    struct formula_record *record = run->records[TERM_LEVELS];
+    const uint32_t levels = level_from(run, record->part.hi) - level_from(run, record->part.lo);
     shape->units = divide_up(levels, UNIT_LEVELS);
     shape->cost = level_cost * levels;
+    if (record->part.lo == 0 && record->part.hi > 0) {
+        record->sums.sigma = sigma_closed_forms(&run->plan, run->ranks);
+        record->tallies->found = rank_pi(run->ranks, run->plan.y);
+    }
     return true;
 }
 
 static bool advance_sigma(const struct cpu_run *run, void *state, struct formula_unit *unit) {
     (void)state;
-    const uint64_t first = unit->index * UNIT_LEVELS;
-    const uint64_t end = min_u64(first + UNIT_LEVELS, rank_pi(run->ranks, run->plan.cbrt));
-    for (uint64_t i = max_u64(first, rank_pi(run->ranks, run->plan.x_star)); i < end; i++) {
-        unit->sums.sigma += sigma_summand(&run->plan, run->ranks, run->primes[i]);
+    const struct formula_part part = run->records[TERM_LEVELS]->part;
+    const uint32_t first = level_from(run, part.lo) + (uint32_t)unit->index * UNIT_LEVELS;
+    const uint32_t end = (uint32_t)min_u64(first + UNIT_LEVELS, level_from(run, part.hi));
+    for (uint32_t i = first; i < end; i++) {
+        const uint32_t p = run->primes[i];
+        if (p <= run->plan.x_star) {
+            unit->sums.c += easy_level_of_c(&run->plan, run->ranks, i + 1, p).constant;
+        } else {
+            unit->sums.sigma += sigma_summand(&run->plan, run->ranks, p);
+        }
     }
-    unit->spent += level_cost * (double)(end - first);
+    unit->spent += level_cost * (end - first);
     return true;
 }
 
-static void finish_sigma(const struct cpu_run *run, void *state, struct formula_result *sums) {
-    (void)state;
-    sums->sigma += sigma_closed_forms(&run->plan, run->ranks) +
-                   sigma_of_root(rank_pi(run->ranks, run->plan.sqrt));
-}
-
-const struct formula_part term_sigma_part = {
-    .prepare = prepare_sigma, .advance = advance_sigma, .finish = finish_sigma};
+const struct formula_pass term_sigma_pass = {TERM_LEVELS, prepare_sigma, advance_sigma, NULL};
