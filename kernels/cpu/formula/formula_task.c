@@ -159,8 +159,12 @@ static bool advance_stage(struct formula_task *task) {
     return finished;
 }
 
-// A small count would spend much of its time on its checks.
-static const double nanoseconds_worth_a_check = 2e8;
+// A small count, or a thin part far out, would spend most of its time on the check.
+static bool worth_a_check(const struct formula_task *task, const struct formula_part part) {
+    const double affordable = task->result == NULL ? task->cost + 1e8 : task->cost / 500;
+    return (part.term == TERM_EASY || part.term == TERM_B) &&
+           cpu_formula_nanoseconds(part.hi) < affordable;
+}
 
 // Completes the records, and gives back the tables, which the checks do without.
 static void end_passes(struct formula_task *task) {
@@ -168,8 +172,7 @@ static void end_passes(struct formula_task *task) {
     for (enum formula_term term = 0; term < FORMULA_TERMS; term++) {
         struct formula_record *record = task->run.records[term];
         last = record != NULL ? record : last;
-        if (record != NULL && (term == TERM_EASY || term == TERM_B) &&
-            (task->result == NULL || task->cost > nanoseconds_worth_a_check)) {
+        if (record != NULL && worth_a_check(task, record->part)) {
             struct prime_check *check = &task->checks[task->check_count++];
             *check = (struct prime_check){{record->part.lo, record->part.hi},
                                           .found = record->tallies->found};

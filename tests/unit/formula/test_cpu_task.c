@@ -1,6 +1,9 @@
 // What the seam cannot show of the CPU's formula: its memory, its plain loops, and what it reads.
+#include <string.h>
+
 #include "kernels/cpu/cpu_backend.h"
 #include "kernels/cpu/formula/formula_task.h"
+#include "kernels/formula/parts.h"
 #include "tests/oracle/oracle.h"
 
 static const uint64_t x = 1000000000000, pi_of_x = 37607912018;
@@ -27,10 +30,10 @@ static uint64_t count(const bool second_opinion) {
     const uint64_t idle = cpu->memory.used;
     enum backend_status status = cpu_open_formula(&cpu->backend, &spec, &result, &task);
     if (status == BACKEND_OK) {
+        require(cpu->memory.used > idle, "memory is miscounted");
         do {
             status = task->step(task);
         } while (status == BACKEND_MORE);
-        require(cpu->memory.used > idle, "memory is miscounted");
         task->close(task);
     }
     require(cpu->memory.used == idle, "memory outlives the task");
@@ -60,4 +63,54 @@ Test(cpu_task, only_a_first_opinion_reads_the_resident_bitmap) {
     cpu->resident_pages = cpu->resident_room = PAGES;
     cr_assert_gt(count(false), pi_of_x);
     cr_assert_eq(count(true), pi_of_x);
+}
+
+// Runs a task to whichever end it comes to.
+static enum backend_status run(const struct formula_spec spec, struct formula_result *result) {
+    struct backend_task *task = NULL;
+    enum backend_status status = cpu_open_formula(&cpu->backend, &spec, result, &task);
+    if (status == BACKEND_OK) {
+        while ((status = task->step(task)) == BACKEND_MORE) {
+        }
+        task->close(task);
+    }
+    return status;
+}
+
+Test(cpu_task, one_wrong_bit_in_a_window_fails_the_count) {
+    enum { PAGES = 2 };
+    cpu->resident = cpu_allocate(cpu, PAGES * PAGE_BYTES + sizeof(uint64_t));
+    sieve_segment(&cpu->sieve, 0, PAGES * PAGE_WORDS, cpu->resident);
+    cpu->resident_pages = PAGES;
+    struct formula_plan plan;
+    cr_assert(formula_plan_for_parts(&plan, x));
+    for (uint64_t fault = 0; fault < 2; fault++) {
+        struct formula_record record;
+        cpu->resident[PAGE_WORDS + 7] ^= fault;
+        cr_assert(formula_record_open(&record, &plan,
+                                      (struct formula_part){TERM_B, PART_GRAIN, 2 * PART_GRAIN}));
+        cr_assert_eq(run((struct formula_spec){.record = &record}, NULL),
+                     fault ? BACKEND_FAILED : BACKEND_OK);
+        formula_record_close(&record);
+    }
+    cr_assert_not_null(strstr(cpu_last_error(NULL), "primes in [122880, 245760)"));
+    cpu_free(cpu, cpu->resident, PAGES * PAGE_BYTES + sizeof(uint64_t));
+
+    enum { MORE_PAGES = 1024 };
+    struct formula_result result;
+    cpu->resident = cpu_allocate(cpu, MORE_PAGES * PAGE_BYTES);
+    cpu->resident_pages = cpu->resident_room = MORE_PAGES;
+    cr_assert_eq(run((struct formula_spec){.x = 1000 * x}, &result), BACKEND_FAILED);
+}
+
+Test(cpu_task, shrinks_y_and_z_to_fit_or_says_what_it_needs) {
+    struct formula_result roomy, tight;
+    const struct formula_spec spec = {.x = 100 * x};
+    cpu->sieve.tile_words = 1024;
+    cr_assert_eq(run(spec, &roomy), BACKEND_OK);
+    cpu->memory.capacity = cpu->memory.used + 1500000;
+    cr_assert_eq(run(spec, &tight), BACKEND_OK);
+    cr_assert(tight.pi == 3204941750802 && tight.pi == roomy.pi && tight.phi0 != roomy.phi0);
+    cr_assert_eq(run((struct formula_spec){.x = MAX_FORMULA_X}, &tight), BACKEND_NO_MEMORY);
+    cr_assert_not_null(strstr(cpu_last_error(NULL), "MB of host memory, and 1 MB are free"));
 }

@@ -1,3 +1,4 @@
+#include "kernels/backend.h"
 #include "kernels/formula/formula_plan.h"
 #include "tests/oracle/oracle.h"
 
@@ -60,5 +61,33 @@ Test(plan, a_second_opinion_moves_both_y_and_z) {
         require_valid(&second);
         require(first.y != second.y && first.z != second.z, "x = %" PRIu64 ", alphas %g and %g", x,
                 tuning.alpha_y, tuning.alpha_z);
+    }
+}
+
+Test(plan, shrinks_through_valid_plans_from_the_largest_to_the_least) {
+    struct formula_plan plan;
+    cr_assert_not(formula_plan_make(&plan, MAX_FORMULA_X + 1, 0, 0));
+    cr_assert(
+        formula_plan_choose(&plan, MAX_FORMULA_X, 0, 0, (struct formula_tuning){1e9, 3}, false));
+    cr_assert(plan.y == UINT64_C(1) << 36 && plan.z == plan.y && plan.sqrt == 31622776601683);
+    while (formula_plan_shrink(&plan)) {
+        require_valid(&plan);
+    }
+    cr_assert(plan.y == 1000000001 && plan.z == plan.y);
+}
+
+// OEIS A006880, from 1e19, in two halves of 15 digits.
+Test(plan, li_lifts_the_residue_to_the_published_pi) {
+    const uint64_t rows[][2] = {{234, 57667276344607},         {2220, 819602560918840},
+                                {21127, 269486018731928},      {201467, 286689315906290},
+                                {1925320, 391606803968923},    {18435599, 767349200867866},
+                                {176846309, 399143769411680},  {1699246750, 872437141327603},
+                                {16352460426, 841680446427399}};
+    uint128_t x = 10000000000000000000u;
+    for (size_t i = 0; i < COUNT_OF(rows); i++, x *= 10) {
+        const uint128_t pi = (uint128_t)rows[i][0] * 1000000000000000 + rows[i][1];
+        struct formula_result terms = {.d = (uint64_t)pi + 5, .b = 5};
+        formula_set_pi(&terms, x);
+        cr_assert(terms.pi == pi, "x = %g", (double)x);
     }
 }

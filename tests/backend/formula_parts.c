@@ -1,0 +1,303 @@
+// The formula in parts, and past 2^64, where only a GPU can afford a whole count. Elsewhere a thin
+// part reaches each width in a moment.
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernels/cpu/cpu_backend.h"
+#include "kernels/formula/terms.h"
+#include "kernels/math/primality.h"
+#include "tests/backend/formula_checks.h"
+#include "tests/backend/literal_parts.h"
+#include "tests/oracle/oracle.h"
+
+#define TWO_TO(power) ((uint128_t)1 << (power))
+
+static struct backend *backend, *cpu;
+
+static void open_both(void) {
+    char error[BACKEND_TEXT_SIZE] = "";
+    backend = fixture_open((struct backend_config){0});
+    cpu = cpu_backend_open(&(struct backend_config){.threads = 2, .tile_bytes = 8192}, error);
+    cr_assert_not_null(cpu, "%s", error);
+}
+
+static void close_both(void) {
+    if (cpu != NULL) {
+        backend->ops->close(backend);
+        cpu->ops->close(cpu);
+    }
+}
+
+TestSuite(formula_parts, .fini = close_both);
+
+static uint128_t ten_to(const uint32_t power) {
+    return power == 0 ? 1 : 10 * ten_to(power - 1);
+}
+
+static struct formula_plan plan_of(const uint128_t x, const uint64_t y, const uint64_t z) {
+    struct formula_plan plan;
+    cr_assert(formula_plan_make(&plan, x, y, z) && plan.y == y && plan.z == z);
+    return plan;
+}
+
+static struct formula_part whole_of(const struct formula_plan *plan, const enum formula_term term) {
+    return (struct formula_part){term, 0, formula_term_end(plan, term)};
+}
+
+static struct formula_record record_by(struct backend *maker, const struct formula_plan *plan,
+                                       const struct formula_part part) {
+    struct formula_record record;
+    struct backend_task *task = NULL;
+    cr_assert(formula_record_open(&record, plan, part));
+    fixture_require(maker, maker->ops->open_formula(
+                               maker, &(struct formula_spec){.record = &record}, NULL, &task));
+    fixture_finish(maker, task);
+    return record;
+}
+
+// Closes `found`.
+static void expect_record(struct formula_record found, const struct formula_record *expected,
+                          const char *source) {
+    const bool same_shape =
+        found.part.lo == expected->part.lo && found.part.hi == expected->part.hi &&
+        found.tally_count == expected->tally_count && found.carried == expected->carried;
+    const bool same_sums = memcmp(&found.sums, &expected->sums, sizeof found.sums) == 0;
+    cr_expect(same_shape && same_sums &&
+                  memcmp(found.tallies, expected->tallies,
+                         found.tally_count * sizeof *found.tallies) == 0,
+              "x = %.17g, y = %" PRIu64 ", z = %" PRIu64 ", term %d, [%" PRIu64 ", %" PRIu64
+              "): the %s not those of %s",
+              (double)found.plan.x, found.plan.y, found.plan.z, (int)found.part.term, found.part.lo,
+              found.part.hi,
+              !same_shape  ? "bounds are"
+              : !same_sums ? "sums are"
+                           : "tallies are",
+              source);
+    formula_record_close(&found);
+}
+
+// A new record of `count` neighbours. `grouping` says where each split falls: first, midway or
+// last.
+static struct formula_record merged(const struct formula_record *records, const uint32_t count,
+                                    const uint32_t grouping) {
+    struct formula_record lower;
+    if (count == 1) {
+        cr_assert(formula_record_open(&lower, &records->plan, records->part));
+        lower.sums = records->sums;
+        memcpy(lower.tallies, records->tallies, lower.tally_count * sizeof *lower.tallies);
+        return lower;
+    }
+    const uint32_t split = grouping == 0 ? 1 : grouping == 1 ? count / 2 : count - 1;
+    struct formula_record upper = merged(records + split, count - split, grouping);
+    lower = merged(records, split, grouping);
+    cr_assert(formula_record_merge(&lower, &upper));
+    formula_record_close(&upper);
+    return lower;
+}
+
+// Every other part comes from the CPU back end.
+static void check_in_parts(const struct formula_record *whole, const uint32_t count) {
+    struct formula_record records[count];
+    for (uint32_t i = 0; i < count; i++) {
+        records[i] = record_by(i % 2 == count % 2 ? cpu : backend, &whole->plan,
+                               formula_part_of(&whole->plan, whole->part, i, count));
+    }
+    for (uint32_t grouping = 0; grouping < 3; grouping++) {
+        expect_record(merged(records, count, grouping), whole, "the whole");
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        formula_record_close(&records[i]);
+    }
+}
+
+static void check_merges(const struct formula_plan *plan, const uint32_t most_parts) {
+    struct formula_record wholes[FORMULA_TERMS];
+    for (enum formula_term term = 0; term < FORMULA_TERMS; term++) {
+        wholes[term] = record_by(cpu, plan, whole_of(plan, term));
+        for (uint32_t count = 1; count <= most_parts; count += 1 + count / 3 * count) {
+            check_in_parts(&wholes[term], count);
+        }
+    }
+    struct formula_result total;
+    const struct formula_result at_once =
+        formula_require_pi(backend, (struct formula_spec){.x = plan->x, .y = plan->y, .z = plan->z},
+                           primecount_pi(plan->x));
+    cr_assert(formula_records_total(wholes, &total));
+    cr_assert_arr_eq(&total, &at_once, sizeof total);
+    for (enum formula_term term = 0; term < FORMULA_TERMS; term++) {
+        formula_record_close(&wholes[term]);
+    }
+}
+
+Test(formula_parts, merge_to_the_whole_in_any_grouping) {
+    struct formula_plan plan;
+    open_both();
+    cr_assert(formula_plan_for_parts(&plan, power_by_size(10, 13, 13)));
+    check_merges(&plan, by_size(3, 22, 22));
+    if (test_size() != SIZE_EMULATED) {
+        // Here the primes and the cofactors span several grains too.
+        plan = plan_of(2 * ten_to(15), 700001, 1500000);
+        check_merges(&plan, 2);
+    }
+}
+
+// The `grains` from the one that holds n.
+static void check_thin(const struct formula_plan *plan, const enum formula_term term,
+                       const uint64_t n, const uint64_t grains) {
+    const uint64_t lo = n / PART_GRAIN * PART_GRAIN;
+    const struct formula_part part = {
+        term, lo, min_u64(lo + grains * PART_GRAIN, formula_term_end(plan, term))};
+    struct formula_record literal;
+    cr_assert(formula_record_open(&literal, plan, part));
+    cr_expect_gt(literal_part(&literal), 0, "x = %g: term %d has no leaf at %" PRIu64,
+                 (double)plan->x, (int)term, n);
+    expect_record(record_by(backend, plan, part), &literal, "the definitions");
+    formula_record_close(&literal);
+}
+
+// A part of each term where its numbers are greatest, and where its leaves are many.
+static void check_each_term(const uint128_t x) {
+    const uint64_t y = formula_cube_root(x) / 10 * UINT64_C(11);
+    const struct formula_plan plan = plan_of(x, y, y + y / 8);
+    check_thin(&plan, TERM_LEVELS, plan.w - PART_GRAIN / 2, 2);
+    check_thin(&plan, TERM_COFACTORS, 0, 1);
+    check_thin(&plan, TERM_EASY, plan.sqrt / 4, 1);
+    check_thin(&plan, TERM_B, plan.sqrt, 2);
+    check_thin(&plan, TERM_B, x / next_prime(y + 1), 1);
+    check_thin(&plan, TERM_HARD, plan.sqrt / 2, 1);
+    check_thin(&plan, TERM_HARD, x / 23 / previous_prime(y), 1);
+}
+
+// An emulated GPU takes too long over the tables of a greater x.
+#define NOT_EMULATED()                                                                             \
+    do {                                                                                           \
+        if (test_size() == SIZE_EMULATED) {                                                        \
+            cr_skip_test("too large to emulate");                                                  \
+        }                                                                                          \
+    } while (0)
+
+// In turn x, its square root, its fourth root and the first level's x / p outgrow their words.
+Test(formula_parts, thin_ones_on_either_side_of_64_bits) {
+    const uint128_t root = 65537,
+                    edges[] = {23 * TWO_TO(64), TWO_TO(64), root * root * root * root};
+    open_both();
+    for (size_t i = 0; i < by_size(1, 3, 3); i++) {
+        check_each_term(edges[i]);
+        if (test_size() != SIZE_EMULATED) {
+            check_each_term(edges[i] - 1);
+        }
+    }
+}
+
+Test(formula_parts, thin_ones_from_1e22_to_1e27) {
+    NOT_EMULATED();
+    open_both();
+    check_each_term(ten_to(27));
+    check_each_term(ten_to(26));
+    check_each_term(ten_to(24));
+    check_each_term(ten_to(22));
+}
+
+// There the offset of a window, the sieve's own primes, a word's index and a double run out.
+Test(formula_parts, thin_ones_across_each_bound_on_arguments) {
+    NOT_EMULATED();
+    open_both();
+    struct formula_plan plan = plan_of(ten_to(27), 1000000007, 1000000007);
+    check_thin(&plan, TERM_EASY, TWO_TO(44) - PART_GRAIN, 3);
+    check_thin(&plan, TERM_HARD, TWO_TO(37) * WORD32_NUMBERS - PART_GRAIN, 2);
+    check_thin(&plan, TERM_B, TWO_TO(53) - 64 * PART_GRAIN, 128);
+    check_thin(&plan, TERM_B, TWO_TO(50) - 2 * PART_GRAIN, 4);
+    check_thin(&plan, TERM_HARD, TWO_TO(50) - 16 * PART_GRAIN, 32);
+    plan = plan_of(ten_to(24), 150000000, 150000000);
+    check_thin(&plan, TERM_B, TWO_TO(44) - PART_GRAIN, 3);
+    check_thin(&plan, TERM_EASY, plan.cbrt, 1);
+    plan = plan_of(2 * ten_to(19), 66508645, 99762967);
+    check_thin(&plan, TERM_EASY, TWO_TO(32) - PART_GRAIN, 2);
+    check_thin(&plan, TERM_COFACTORS, plan.z - PART_GRAIN, 2);
+}
+
+// The parts hold the leaves of the greatest m, prime and composite.
+Test(formula_parts, thin_ones_with_y_and_z_on_either_side_of_31_and_32_bits) {
+    NOT_EMULATED();
+    open_both();
+    struct formula_plan plan = plan_of(ten_to(27), 4500000000, 4600000000);
+    check_thin(&plan, TERM_COFACTORS, TWO_TO(32) - PART_GRAIN, 2);
+    check_thin(&plan, TERM_HARD, 3250000000000, 1);
+    check_thin(&plan, TERM_HARD, 3300000000000, 1);
+    check_thin(&plan, TERM_EASY, 350000000000, 1);
+    plan = plan_of(ten_to(24), 4500000000, 4500000000);
+    check_thin(&plan, TERM_EASY, plan.cbrt, 1);
+    for (uint64_t y = INT32_MAX; y < 2400000000; y += 200000000) {
+        plan = plan_of(ten_to(27), y, y);
+        check_thin(&plan, TERM_HARD, 6000000000000, 1);
+    }
+}
+
+// These are too long to evaluate literally: they span many windows and segments.
+Test(formula_parts, wider_ones_equal_the_cpu_back_ends) {
+    NOT_EMULATED();
+    open_both();
+    for (uint32_t power = 22; power <= by_size(0, 24, 26); power += 2) {
+        const uint64_t y = formula_cube_root(ten_to(power)) * UINT64_C(2);
+        const struct formula_plan plan = plan_of(ten_to(power), y, y + y / 2);
+        for (enum formula_term term = TERM_EASY; term < FORMULA_TERMS; term++) {
+            const uint64_t lo = plan.sqrt / (term == TERM_B ? 1 : 3) / PART_GRAIN * PART_GRAIN;
+            const struct formula_part part = {term, lo, lo + 200 * PART_GRAIN};
+            struct formula_record expected = record_by(cpu, &plan, part);
+            expect_record(record_by(backend, &plan, part), &expected, "the CPU");
+            formula_record_close(&expected);
+        }
+    }
+}
+
+// From primecount 8.4, mod 2^64. Its A and C come as one sum.
+static const struct wide_reference {
+    uint32_t factor, power;
+    uint64_t y, z, phi0, sigma, a_and_c, b, d;
+} references[] = {
+    {2, 19, 66508645, 99762967, 76884476139086059, 9793029089047686, 166390400604601701,
+     180311154969134832, 387880904262404876},
+    {1, 20, 134155817, 201233725, 368823283884694705, 44965112858510033, 808434566436724570,
+     858590378010568504, 1857187017391558036},
+    {1, 22, 215443460, 215443460, 213661171964235432, 5349933171264649505, 0, 0, 0},
+};
+
+Test(formula_parts, the_cheap_terms_whole_past_64_bits) {
+    NOT_EMULATED();
+    open_both();
+    for (const struct wide_reference *row = references; row < references + COUNT_OF(references);
+         row++) {
+        const struct formula_plan plan = plan_of(row->factor * ten_to(row->power), row->y, row->z);
+        struct formula_record record = record_by(backend, &plan, whole_of(&plan, TERM_LEVELS));
+        cr_expect_eq(record.sums.sigma + sigma_of_root(primecount_pi(plan.sqrt)), row->sigma);
+        formula_record_close(&record);
+        record = record_by(backend, &plan, whole_of(&plan, TERM_COFACTORS));
+        cr_expect_eq(record.sums.phi0, row->phi0);
+        formula_record_close(&record);
+    }
+}
+
+Test(formula_parts, whole_counts_past_64_bits) {
+    if (test_size() != SIZE_GPU) {
+        cr_skip_test("minutes without a GPU");
+    }
+    open_both();
+    for (const struct wide_reference *row = references; row < references + 2; row++) {
+        const struct formula_result terms = formula_run_to_end(
+            backend,
+            (struct formula_spec){.x = row->factor * ten_to(row->power), .y = row->y, .z = row->z});
+        cr_expect(terms.a + terms.c == row->a_and_c && terms.b == row->b && terms.d == row->d &&
+                      terms.phi0 == row->phi0 && terms.sigma == row->sigma,
+                  "x = %" PRIu32 "e%" PRIu32, row->factor, row->power);
+    }
+    // OEIS A007053 and A006880.
+    const uint128_t published[][2] = {{TWO_TO(65), 837903145466607212},
+                                      {TWO_TO(66), 1649819700464785589},
+                                      {ten_to(20), 2220819602560918840},
+                                      {ten_to(21), 21127269486018731 * (uint128_t)1000 + 928}};
+    for (size_t i = 0; i < COUNT_OF(published); i++) {
+        cr_expect(formula_run_to_end(backend, (struct formula_spec){.x = published[i][0]}).pi ==
+                      published[i][1],
+                  "x = %g", (double)published[i][0]);
+    }
+}
