@@ -161,11 +161,12 @@ enum {
 // Sets table[n] to phi(n, 6), for every n below PHI_PERIOD.
 static inline void phi_table_fill(uint16_t *table) {
     uint16_t count = 0;
-    for (uint32_t n = 0; n < PHI_PERIOD; n++) {
-        if (wheel_has(n) && n % 7 != 0 && n % 11 != 0 && n % 13 != 0) {
+    for (uint32_t n = 0; n < PHI_PERIOD; n += 2) {
+        table[n] = count;
+        if (wheel_has(n + 1) && (n + 1) % 7 != 0 && (n + 1) % 11 != 0 && (n + 1) % 13 != 0) {
             count++;
         }
-        table[n] = count;
+        table[n + 1] = count;
     }
 }
 

@@ -250,7 +250,7 @@ Test(formula_parts, wider_ones_equal_the_cpu_back_ends) {
     }
 }
 
-// From primecount 8.4, mod 2^64. Its A and C come as one sum.
+// From primecount 8.4, mod 2^64. Its A and C come as one sum, and a term that no test reads is 0.
 static const struct wide_reference {
     uint32_t factor, power;
     uint64_t y, z, phi0, sigma, a_and_c, b, d;
@@ -260,6 +260,8 @@ static const struct wide_reference {
     {1, 20, 134155817, 201233725, 368823283884694705, 44965112858510033, 808434566436724570,
      858590378010568504, 1857187017391558036},
     {1, 22, 215443460, 215443460, 213661171964235432, 5349933171264649505, 0, 0, 0},
+    {1, 24, 110000000, 110000000, 14159653502152094970u, 1588197807577944364u, 0, 0, 0},
+    {1, 27, 1100000000, 1100000000, 0, 4548756364281990574u, 0, 0, 0},
 };
 
 Test(formula_parts, the_cheap_terms_whole_past_64_bits) {
@@ -271,9 +273,11 @@ Test(formula_parts, the_cheap_terms_whole_past_64_bits) {
         struct formula_record record = record_by(backend, &plan, whole_of(&plan, TERM_LEVELS));
         cr_expect_eq(record.sums.sigma + sigma_of_root(primecount_pi(plan.sqrt)), row->sigma);
         formula_record_close(&record);
-        record = record_by(backend, &plan, whole_of(&plan, TERM_COFACTORS));
-        cr_expect_eq(record.sums.phi0, row->phi0);
-        formula_record_close(&record);
+        if (row->phi0 != 0) {
+            record = record_by(backend, &plan, whole_of(&plan, TERM_COFACTORS));
+            cr_expect_eq(record.sums.phi0, row->phi0);
+            formula_record_close(&record);
+        }
     }
 }
 

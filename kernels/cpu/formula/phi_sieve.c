@@ -144,6 +144,7 @@ VECTOR_BODY uint64_t sum_leaves(const uint64_t *masks, const struct counted_bitm
     }
     uint64_t sum = 0;
     if (bitmap.by_word) {
+#pragma GCC unroll 4
         for (size_t i = 0; i < count; i++) {
             sum += bitmap.before[words[i]] + popcount64(bitmap.words[words[i]] & masks[offsets[i]]);
         }

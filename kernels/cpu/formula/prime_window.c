@@ -76,6 +76,7 @@ double prime_window_advance(struct prime_window *window, const struct cpu_run *r
     const uint64_t from = window->counted, to = min_u64(from + piece, words);
     const uint64_t *bits = window->words;
     uint32_t *before = window->before, primes = window->primes;
+#pragma GCC unroll 8
     for (uint64_t i = from; i < to; i++) {
         before[i] = primes;
         primes += popcount64(bits[i]);

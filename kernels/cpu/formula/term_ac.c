@@ -312,11 +312,12 @@ static bool advance_composites(const struct cpu_run *run, void *state, struct fo
     const uint32_t bound = rank_pi(run->ranks, min_u64(root, run->plan.sqrt_z));
     for (uint64_t group = first; root < run->plan.sqrt_z && group < first + UNIT_CODES;
          group += COFACTOR_GROUP) {
-        uint64_t left = cofactors_beyond(run->cofactors + group, bound);
+        uint64_t left = cofactors_beyond(run->cofactors + group, bound) &
+                        ~cofactors_beyond(run->cofactors + group, COFACTOR_CAP - 1);
         for (; left != 0; left &= left - 1) {
             const uint64_t i = group + lowest_bit(left), m = slot_number(i);
             const uint32_t level = cofactor_level(run->cofactors[i]);
-            if (level < COFACTOR_CAP && run->primes[level - 1] < m) {
+            if (run->primes[level - 1] < m) {
                 unit->sums.c +=
                     easy_composite_share(&run->plan, run->ranks, run->primes, m,
                                          run->primes[level - 1], cofactor_mu(run->cofactors[i]));
