@@ -40,7 +40,9 @@ static double leaves_at(const double x, const double n, const double low, const 
 // Of the one number n in the term's range.
 static double cost_at(const struct formula_plan *plan, const enum formula_term term,
                       const double n) {
-    const double x = (double)plan->x, last_prime = sqrt(x / n), sieving = 0.005 * rough_log(n);
+    const double x = (double)plan->x, last_prime = sqrt(x / n);
+    // From about 3e11 the sieving primes outgrow the caches.
+    const double sieving = 0.005 * rough_log(n) + 0.08 * fmax(rough_log(n) - 26.5, 0);
     switch (term) {
     case TERM_EASY: {
         const double low = fmax(fmax(sqrt(n), x / n / n), x / n / (double)plan->y);

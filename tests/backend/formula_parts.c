@@ -163,9 +163,9 @@ static void check_each_term(const uint128_t x) {
     check_thin(&plan, TERM_COFACTORS, 0, 1);
     check_thin(&plan, TERM_EASY, plan.sqrt / 4, 1);
     check_thin(&plan, TERM_B, plan.sqrt, 2);
-    check_thin(&plan, TERM_B, x / next_prime(y + 1), 1);
+    check_thin(&plan, TERM_B, x / max_u64(next_prime(y + 1), 1), 1);
     check_thin(&plan, TERM_HARD, plan.sqrt / 2, 1);
-    check_thin(&plan, TERM_HARD, x / 23 / previous_prime(y), 1);
+    check_thin(&plan, TERM_HARD, x / 23 / max_u64(previous_prime(y), 1), 1);
 }
 
 // An emulated GPU takes too long over the tables of a greater x.
@@ -181,7 +181,7 @@ Test(formula_parts, thin_ones_on_either_side_of_64_bits) {
     const uint128_t root = 65537,
                     edges[] = {23 * TWO_TO(64), TWO_TO(64), root * root * root * root};
     open_both();
-    for (size_t i = 0; i < by_size(1, 3, 3); i++) {
+    for (size_t i = 0; i < (test_size() == SIZE_EMULATED ? 1 : COUNT_OF(edges)); i++) {
         check_each_term(edges[i]);
         if (test_size() != SIZE_EMULATED) {
             check_each_term(edges[i] - 1);

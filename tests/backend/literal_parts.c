@@ -183,12 +183,13 @@ static uint64_t sum_hard(struct formula_record *record) {
     for (uint64_t p = 2; p <= plan->root4 && (uint128_t)p * p * lo <= plan->x; p = after(p), i++) {
         require(i < record->tally_count, "the record has too few levels");
         const uint128_t u = plan->x / p;
-        const uint64_t last = p > 19 ? at_most(u / lo, plan->z) : 0;
+        const uint64_t last = p > 19 ? at_most(u / max_u64(lo, 1), plan->z) : 0;
         for (uint64_t m = max_u64(at_most(u / hi, plan->z), plan->z / p) + 1; m <= last; m++) {
             uint64_t least = 0;
             const int64_t mu = p * p <= m || is_odd_prime(m) ? cofactor_mu(plan, m, &least) : 0;
-            if (mu != 0 && least > p && u / m >= p * p) {
-                const uint64_t offset = u / m - lo;
+            const uint64_t n = mu != 0 ? u / max_u64(m, 1) : 0;
+            if (least > p && n >= p * p) {
+                const uint64_t offset = n - lo;
                 record->sums.d -= mu * (offset + 1 - struck_through(tree, offset));
                 record->tallies[i].leaves -= mu;
                 met++;

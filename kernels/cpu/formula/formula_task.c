@@ -200,12 +200,15 @@ static enum backend_status advance_check(struct formula_task *task, struct prime
                               ", %" PRIu64 "), where a smaller count finds %" PRIu64,
                               check->found, check->ends[0], check->ends[1], expected);
     }
-    const struct formula_spec spec = {.x = check->ends[check->known] - 1, .second_opinion = true};
-    enum backend_status status = task->smaller != NULL
-                                     ? BACKEND_OK
-                                     : cpu_open_formula(&task->run.cpu->backend, &spec,
-                                                        &task->smaller_result, &task->smaller);
-    if (status != BACKEND_OK || (status = task->smaller->step(task->smaller)) != BACKEND_OK) {
+    if (task->smaller == NULL) {
+        const struct formula_spec spec = {.x = check->ends[check->known] - 1,
+                                          .second_opinion = true};
+        const enum backend_status opened =
+            cpu_open_formula(&task->run.cpu->backend, &spec, &task->smaller_result, &task->smaller);
+        return opened == BACKEND_OK ? BACKEND_MORE : opened;
+    }
+    const enum backend_status status = task->smaller->step(task->smaller);
+    if (status != BACKEND_OK) {
         return status;
     }
     task->smaller->close(task->smaller);

@@ -19,8 +19,8 @@ void prime_window_start(struct prime_window *window, const struct cpu_run *run, 
                                     .hi = min_u64(hi, lo + words * WORD_NUMBERS),
                                     .words = memory,
                                     .before = (uint32_t *)(memory + words + 1),
-                                    .primes = lo == 0 ? WHEEL_PRIMES : 0,
-                                    .memory = memory};
+                                    .primes = lo == 0 ? WHEEL_PRIMES : 0};
+    window->memory = memory;
     if (window->hi <= run->resident_pages * PAGE_NUMBERS) {
         window->words = run->cpu->resident + lo / WORD_NUMBERS;
         window->sieved = (window->hi - lo) / WORD_NUMBERS;
@@ -32,7 +32,8 @@ void prime_window_start(struct prime_window *window, const struct cpu_run *run, 
 
 double windows_cost(const struct cpu_run *run, const uint64_t lo, const uint64_t hi) {
     const uint64_t known = max_u64(max_u64(run->resident_pages * PAGE_NUMBERS, run->ranked), lo);
-    const double word_cost = 26 + sqrt((double)min_u64(hi, SEGMENT_EXACT_BELOW)) / 5e4;
+    const uint64_t small = min_u64(hi, SEGMENT_EXACT_BELOW);
+    const double word_cost = 26 + sqrt((double)small) / 5e4 + 25 * log((double)hi / (double)small);
     return ((double)(hi - lo) + word_cost * (double)(hi - min_u64(known, hi))) / WORD_NUMBERS;
 }
 

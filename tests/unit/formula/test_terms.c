@@ -108,7 +108,7 @@ Test(terms, the_shared_pieces_add_up_to_the_definitions) {
             found.d += segment_share(&plan, lo, hi);
         }
         const struct literal_terms expected =
-            literal_terms_for((int64_t)plan.x, plan.y, plan.z, FORMULA_K);
+            literal_terms_for((int64_t)plan.x, (int64_t)plan.y, (int64_t)plan.z, FORMULA_K);
         cr_assert(
             found.x_star == expected.x_star && found.a == expected.a && found.c == expected.c &&
                 found.d == expected.d && found.sigma == expected.sigma,
