@@ -131,8 +131,12 @@ static void check_claim(struct formula_task *task) {
     task->claim = (struct claim){0};
 }
 
+// A thin part far out goes unchecked, since the two counts would cost many times the part.
 static void claim_primes(struct formula_task *task, const struct claim claim) {
-    if (task->layout.is_windowed) {
+    const double cheap_seconds = 0.1;
+    if (task->layout.is_windowed &&
+        (task->record == NULL || 2 * layout_estimate(source_of(task), claim.hi) <
+                                     cheap_seconds + task->costs[task->record->part.term])) {
         task->claim = claim;
     }
 }
