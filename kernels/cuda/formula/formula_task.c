@@ -244,7 +244,8 @@ static bool sum_cofactors(struct formula_task *task, const struct formula_part p
     const struct gpu_run *run = &task->layout.run;
     const uint64_t from = task->position;
     const uint64_t left = task->layout.cofactor_slots - from;
-    const uint64_t bytes = items_within(pace_begin(pace, gpu), 8 * COFACTOR_SECONDS, UINT32_MAX);
+    const double each = cofactor_seconds(&run->plan);
+    const uint64_t bytes = items_within(pace_begin(pace, gpu), 8 * each, INT32_MAX / 8);
     const uint64_t to = from + min_u64(8 * bytes, left);
     cofactors_classify(gpu, run, from, to);
     const uint64_t first = max_u64(from, long_slots_through(part.lo));
@@ -252,41 +253,62 @@ static bool sum_cofactors(struct formula_task *task, const struct formula_part p
         term_phi0(gpu, run, first, to);
         term_c_composites(gpu, run, first, to);
     }
-    pace_end(pace, gpu, (double)(to - from) * COFACTOR_SECONDS);
-    task->cost_done += (double)(to - from) * COFACTOR_SECONDS;
+    pace_end(pace, gpu, (double)(to - from) * each);
+    task->cost_done += (double)(to - from) * each;
     task->position = to;
     return to == task->layout.cofactor_slots;
 }
 
-// Takes the next window of arguments, or else one slice toward it.
-static bool has_easy_window(struct formula_task *task, const struct formula_part part) {
+// Takes the window of arguments that starts at `lo`, or else one slice toward it.
+static bool has_easy_window(struct formula_task *task, const uint64_t lo, const uint64_t end) {
     const struct formula_layout *layout = &task->layout;
-    const struct gpu_run *run = &layout->run;
-    const uint64_t lo = max_u64(task->batch.hi, part.lo);
-    struct easy_batch batch = {.lo = lo, .first = FORMULA_K, .last = FORMULA_K};
+    struct easy_batch *batch = &task->batch;
     if (lo < layout->easy_listed_end) {
-        batch.hi = min_u64(part.hi, layout->easy_listed_end);
-        batch.window = (struct rank_window){run->list.ranks, 0, batch.hi};
-        batch.base = 0 - (uint64_t)primes_below(task, lo);
-        task->found = layout->is_windowed || task->record != NULL
-                          ? batch.base + primes_below(task, batch.hi)
-                          : 0;
-    } else {
-        batch.hi = min_u64(part.hi, lo + layout->window_numbers);
-        if (task->window.hi <= lo) {
-            begin_ranking(task, layout->window_entries, lo, batch.hi);
-        }
-        if (!has_ranked(task)) {
+        const uint64_t hi = min_u64(end, layout->easy_listed_end);
+        batch->window = (struct rank_window){layout->run.list.ranks, 0, hi};
+        batch->base = 0 - (uint64_t)primes_below(task, lo);
+        const bool is_wanted = hi < end || task->record != NULL;
+        task->found = is_wanted ? batch->base + primes_below(task, hi) : 0;
+        return true;
+    }
+    const uint64_t hi = min_u64(end, lo + layout->window_numbers);
+    if (task->window.hi <= lo) {
+        begin_ranking(task, layout->window_entries, lo, hi);
+    }
+    if (!has_ranked(task)) {
+        return false;
+    }
+    batch->window = task->window;
+    batch->base = task->found;
+    task->found += task->window_primes;
+    task->cost_done += layout_window_cost(layout, source_of(task), lo, hi);
+    return true;
+}
+
+// Moves on to the next levels, and after the last of them to the next arguments. False if it could
+// only take a slice toward their window.
+static bool has_easy_batch(struct formula_task *task, const struct formula_part part) {
+    struct sieve_source *source = source_of(task);
+    const struct formula_layout *layout = &task->layout;
+    const struct formula_plan *plan = &layout->run.plan;
+    struct easy_batch *batch = &task->batch;
+    if (batch->last == task->last_easy_level) {
+        const uint64_t lo = max_u64(batch->hi, part.lo);
+        if (lo >= batch->window.hi && !has_easy_window(task, lo, part.hi)) {
             return false;
         }
-        batch.window = task->window;
-        batch.base = task->found;
-        task->found += task->window_primes;
-        task->cost_done += layout_window_cost(layout, source_of(task), lo, batch.hi);
+        batch->lo = lo;
+        batch->hi = min_u64(min_u64(part.hi, batch->window.hi), lo + layout->batch_numbers);
+        batch->last = FORMULA_K;
+        task->last_easy_level =
+            (uint32_t)max_u64(source_primes_to(source, easy_last_prime(plan, lo)), FORMULA_K);
     }
-    task->batch = batch;
-    task->last_easy_level = (uint32_t)max_u64(
-        source_primes_to(source_of(task), easy_last_prime(&run->plan, lo)), FORMULA_K);
+    batch->first = batch->last;
+    batch->last = (uint32_t)min_u64(batch->first + layout->batch_levels, task->last_easy_level);
+    const uint32_t last_of_c = source_primes_to(source, plan->x_star);
+    batch->last_of_c = (uint32_t)min_u64(max_u64(last_of_c, batch->first), batch->last);
+    task->tiles = term_ac_plan(source->gpu, &layout->run, batch);
+    task->tile = 0;
     return true;
 }
 
@@ -294,18 +316,9 @@ static bool sum_easy_leaves(struct formula_task *task, const struct formula_part
     struct gpu *gpu = task->base.gpu;
     struct pace *pace = &task->formula->easy_pace;
     const struct gpu_run *run = &task->layout.run;
-    struct easy_batch *batch = &task->batch;
-    if (task->tile == task->tiles) {
-        if (batch->last == task->last_easy_level && !has_easy_window(task, part)) {
-            return false;
-        }
-        batch->first = batch->last;
-        batch->last =
-            (uint32_t)min_u64(batch->first + task->layout.batch_levels, task->last_easy_level);
-        const uint32_t last_of_c = source_primes_to(source_of(task), run->plan.x_star);
-        batch->last_of_c = (uint32_t)min_u64(max_u64(last_of_c, batch->first), batch->last);
-        task->tiles = term_ac_plan(gpu, run, batch);
-        task->tile = 0;
+    const struct easy_batch *batch = &task->batch;
+    if (task->tile == task->tiles && !has_easy_batch(task, part)) {
+        return false;
     }
     const double each = easy_tile_seconds(&run->plan, batch->lo);
     const uint32_t count =

@@ -7,6 +7,7 @@ enum {
     MIN_WINDOW_PAGES = 3,   // the primes of one page of B lie in two
     BATCH_LEVELS = 1 << 18,
     CAPPED_BATCH_LEVELS = 40,
+    BATCH_PAGES = 2048, // their ranks take 16 MB
     // Up to here memory comes from the pool, and without asking the driver what is free.
     MODEST_BYTES = 96 << 20,
 };
@@ -22,7 +23,7 @@ enum {
 
 // Measured on an H100. The optimum is flat, and z matters more than y.
 static struct formula_tuning tuning_for(const uint128_t x) {
-    return (struct formula_tuning){fmax(1.5, pow(wide_to_double(x), 0.1) / 5.7), 2};
+    return (struct formula_tuning){fmax(1.5, pow(wide_to_double(x), 0.1) / 4.8), 3};
 }
 
 static bool is_wanted(const struct formula_layout *layout, const enum formula_term term) {
@@ -65,6 +66,7 @@ static void arrange(struct formula_layout *layout, const struct sieve_source *so
     run->has_long_numbers = is_capped || plan->z > INT32_MAX;
     layout->cofactor_slots = long_slots_through(last_cofactor(layout));
     layout->batch_levels = is_capped ? CAPPED_BATCH_LEVELS : BATCH_LEVELS;
+    layout->batch_numbers = (is_capped ? 2 : BATCH_PAGES) * (uint64_t)PAGE_NUMBERS;
 
     const uint64_t list_end = is_capped ? 0 : LIST_END;
     layout->easy_listed_end =
@@ -206,11 +208,16 @@ struct hard_sweep layout_sweep(const struct formula_layout *layout,
 
 // Time.
 
+// The levels between these two roots have easy leaves with a composite m.
+double cofactor_seconds(const struct formula_plan *plan) {
+    const double first = cbrt(wide_to_double(plan->x) / (double)plan->z);
+    return 3e-11 + fmax(primes_about(plan->sqrt_z) - primes_about(first), 0) * 1e-13;
+}
+
 // Where arguments are far greater than the primes, neighbouring leaves share no line of the table.
 double easy_tile_seconds(const struct formula_plan *plan, const uint64_t lo) {
     const double spread = (double)lo * sqrt((double)lo / wide_to_double(plan->x));
-    return EASY_GROUP_LEVELS * EASY_TILE_PRIMES * EASY_LEAF_SECONDS *
-           fmin(fmax(spread / 100, 1), 3);
+    return EASY_GROUP_LEVELS * EASY_TILE_PRIMES * EASY_LEAF_SECONDS * fmin(fmax(spread / 60, 1), 4);
 }
 
 // Of having the bitmap of some pages at hand.
@@ -252,7 +259,7 @@ static double easy_cost(const struct formula_layout *layout, const struct sieve_
     const double share = part.lo == 0 && part.hi >= whole.hi
                              ? 1
                              : formula_part_cost(plan, part) / formula_part_cost(plan, whole);
-    return share * 1.2 * pow(primes_about(plan->cbrt), 2) * EASY_LEAF_SECONDS +
+    return share * 1.7 * pow(primes_about(plan->cbrt), 2) * EASY_LEAF_SECONDS +
            layout_window_cost(layout, source, max_u64(part.lo, layout->easy_listed_end), part.hi);
 }
 
@@ -262,7 +269,7 @@ void layout_costs(const struct formula_layout *layout, const struct sieve_source
     const struct hard_sweep sweep = layout_sweep(layout, source);
     costs[TERM_LEVELS] =
         primes_about((double)(parts[TERM_LEVELS].hi - parts[TERM_LEVELS].lo)) * LEVEL_SECONDS;
-    costs[TERM_COFACTORS] = (double)layout->cofactor_slots * COFACTOR_SECONDS;
+    costs[TERM_COFACTORS] = (double)layout->cofactor_slots * cofactor_seconds(&layout->run.plan);
     costs[TERM_EASY] = is_wanted(layout, TERM_EASY) ? easy_cost(layout, source) : 0;
     costs[TERM_B] = layout_b_cost(layout, source, parts[TERM_B].lo / PAGE_NUMBERS,
                                   parts[TERM_B].hi / PAGE_NUMBERS);

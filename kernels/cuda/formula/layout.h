@@ -5,8 +5,7 @@
 #include "kernels/cuda/scan/sieve_source.h"
 #include "kernels/formula/parts.h"
 
-// Model seconds, fitted to an H100: for a cofactor's slot, and for a prime of B.
-#define COFACTOR_SECONDS 2.5e-11
+// Model seconds, fitted to an H100.
 #define B_PRIME_SECONDS 2e-11
 
 struct formula_layout {
@@ -24,7 +23,8 @@ struct formula_layout {
     uint64_t easy_listed_end, b_listed_end;
     uint64_t own_table_end; // 0 where the list serves as the table
     uint64_t cofactor_slots;
-    uint32_t batch_levels; // the most at once
+    uint32_t batch_levels;  // the most at once
+    uint64_t batch_numbers; // the same, of the arguments of A and C
 
     uint64_t window_numbers; // whole pages of them
     struct rank_entry *window_entries;
@@ -41,8 +41,10 @@ struct gpu_memory layout_allocate(struct formula_layout *layout, struct sieve_so
 struct hard_sweep layout_sweep(const struct formula_layout *layout,
                                const struct sieve_source *source);
 
-// Model seconds: for a tile in the window that starts at `lo`, for ranking and checking a window,
-// for B over some pages, for each part, and for a whole count. The last is concurrent.
+// Model seconds: for a slot of the cofactors, for a tile in the window that starts at `lo`, for
+// ranking and checking a window, for B over some pages, for each part, and for a whole count. The
+// last is concurrent.
+double cofactor_seconds(const struct formula_plan *plan);
 double easy_tile_seconds(const struct formula_plan *plan, uint64_t lo);
 double layout_window_cost(const struct formula_layout *layout, const struct sieve_source *source,
                           uint64_t lo, uint64_t hi);

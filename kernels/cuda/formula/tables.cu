@@ -33,7 +33,9 @@ __global__ void fill_level_primes(const gpu_run run) {
         run.level_primes[i] = {UINT64_MAX / p, p, fraction_of(minus_inverse_of_step(p), p)};
         run.hard_bounds[i] = {wide_to_double(level.u), (uint64_t)level.u, level.above,
                               level.through};
-        run.hard_survivors[i - WHEEL_PRIMES] = run.hard_signs[i - WHEEL_PRIMES] = 0;
+        if (i >= FORMULA_K) {
+            run.hard_survivors[i - FORMULA_K] = run.hard_signs[i - FORMULA_K] = 0;
+        }
     }
 }
 

@@ -8,7 +8,8 @@
 // quotients of a tile lie close together, so most loads stay in the L1 cache. plan_groups first
 // finds which tiles the rows reach at all.
 //
-// The rank table cannot reach every argument, so a batch holds only the leaves of one window.
+// The rank table cannot reach every argument, so a batch holds only leaves of one window, and
+// only so wide a stretch of it as stays in the L2 cache.
 #include "kernels/cuda/formula/arithmetic.cuh"
 #include "kernels/cuda/scan/reductions.h"
 
@@ -157,22 +158,32 @@ __global__ void __launch_bounds__(TILE_THREADS)
     add_to_total(sum_of_group(run, batch, group_index), sum);
 }
 
-__global__ void sum_composites(const gpu_run run, const uint64_t from, const uint64_t to) {
-    const double nearly_x = 0.999 * wide_to_double(run.plan.x);
-    uint64_t sum = 0;
-    for (uint64_t slot = from + grid_thread(); slot < to; slot += grid_threads()) {
-        const uint32_t code = run.cofactors[slot];
-        if (code == 0 || code / 2 == NO_SMALL_FACTOR) {
-            continue;
-        }
-        // An easy leaf has p^3 * m > x. That rules out most cofactors without a division.
-        const uint64_t m = slot_number(slot);
-        const uint64_t factor = run.plain_primes[code / 2];
-        if ((double)(factor * factor * factor) * (double)m > nearly_x) {
-            sum += easy_composite_share(&run.plan, run.table.ranks, run.plain_primes, m,
-                                        (uint32_t)factor, code & 1 ? -1 : 1);
-        }
+// An easy leaf has p^3 * m > x. That rules out most cofactors without a division.
+DEVICE_INLINE bool may_have_easy_leaves(const gpu_run &run, const uint64_t slot) {
+    const uint32_t code = run.cofactors[slot];
+    if (code == 0 || code / 2 == NO_SMALL_FACTOR) {
+        return false;
     }
+    const double factor = run.plain_primes[code / 2];
+    return factor * factor * factor * (double)slot_number(slot) >
+           0.999 * wide_to_double(run.plan.x);
+}
+
+// The few that are left may have thousands each, so they are queued.
+__global__ void sum_composites(const gpu_run run, const uint64_t from, const uint32_t slots) {
+    __shared__ uint32_t queue_space[PLAIN_WARPS][warp_queue::WORDS];
+    warp_queue queue(queue_space[warp_index()]);
+    uint64_t sum = 0;
+    const auto add_share = [&](const uint32_t place) {
+        const uint32_t code = run.cofactors[from + place];
+        sum += easy_composite_share(&run.plan, run.table.ranks, run.plain_primes,
+                                    slot_number(from + place), run.plain_primes[code / 2],
+                                    code & 1 ? -1 : 1);
+    };
+    for (uint32_t place = grid_thread(); place - lane_index() < slots; place += grid_threads()) {
+        queue.add(place < slots && may_have_easy_leaves(run, from + place), place, add_share);
+    }
+    queue.drain(add_share);
     add_to_total(&run.sums->terms.c, sum);
 }
 
@@ -194,5 +205,5 @@ void term_ac_tiles(gpu *card, const gpu_run *run, const easy_batch *batch, const
 }
 
 void term_c_composites(gpu *card, const gpu_run *run, const uint64_t from, const uint64_t to) {
-    launch(card, sum_composites, striding(card, to - from), *run, from, to);
+    launch(card, sum_composites, striding(card, to - from), *run, from, (uint32_t)(to - from));
 }

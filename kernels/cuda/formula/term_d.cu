@@ -27,9 +27,8 @@ struct strip_tally {
     uint64_t survivors, signs;
 };
 
-// A batch goes at once if no level has more slots than this to look at. Each leaf then costs more,
-// but less so where the primes are many times the segment's words and take few numbers.
-constexpr uint32_t FEW_SLOTS = 64, MANY_SLOTS = 256, RARE_HITS = 8;
+// A batch goes at once if no level has more slots than this to look at: each leaf then costs more.
+constexpr uint32_t FEW_SLOTS = 64;
 
 struct hard_launch {
     hard_slice slice;
@@ -250,10 +249,9 @@ DEVICE_INLINE void sieve_segment(const gpu_run &run, const hard_launch &args, co
         if (mine >= end || leaves.from == leaves.to) {
             leaves.from = leaves.to = 0;
         }
-        const uint32_t most_slots = prime.p >= RARE_HITS * words ? MANY_SLOTS : FEW_SLOTS;
         level_tally tally;
         __syncwarp();
-        if (__ballot_sync(ALL_LANES, prime.p < words || leaves.to - leaves.from > most_slots)) {
+        if (__ballot_sync(ALL_LANES, prime.p < words || leaves.to - leaves.from > FEW_SLOTS)) {
             tally = sieve_in_turn(run, segment, min(end - batch, (uint32_t)WARP), prime, behind,
                                   leaves, start, survivors, sum);
         } else {

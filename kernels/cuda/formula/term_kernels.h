@@ -120,7 +120,8 @@ void level_primes_fill(struct gpu *gpu, const struct gpu_run *run);
 void rank_window_fill(struct gpu *gpu, const struct gpu_run *run, const struct rank_window *window,
                       const struct gpu_window *bitmap, const uint64_t *ranks, bool lists);
 
-// These take slots. Classifying needs all earlier ones done, and a `from` that is a multiple of 8.
+// These take under 2^31 slots. Classifying needs all earlier ones done, and a `from` that is a
+// multiple of 8.
 void cofactors_classify(struct gpu *gpu, const struct gpu_run *run, uint64_t from, uint64_t to);
 void term_phi0(struct gpu *gpu, const struct gpu_run *run, uint64_t from, uint64_t to);
 void term_c_composites(struct gpu *gpu, const struct gpu_run *run, uint64_t from, uint64_t to);
