@@ -85,15 +85,17 @@ MATH_INLINE uint32_t easy_last_prime(const struct formula_plan *plan, const uint
     return (uint32_t)min_u64(max_u64(root, lo <= plan->y ? plan->x_star : 0), plan->cbrt);
 }
 
-// The share of C of one composite cofactor over all its levels, given its least prime factor
-// and mu(m). The table reaches z, and `primes` sqrt(z).
-MATH_INLINE uint64_t easy_composite_share(const struct formula_plan *plan,
-                                          const struct rank_entry *table, const uint32_t *primes,
-                                          const uint64_t m, const uint32_t least_factor,
-                                          const int32_t mu) {
+// The share of C of one composite cofactor, given its least prime factor and mu(m), over every
+// `stride`th of its levels after the highest `skipped`. The table reaches z, and `primes` sqrt(z).
+MATH_INLINE uint64_t easy_composite_stride(const struct formula_plan *plan,
+                                           const struct rank_entry *table, const uint32_t *primes,
+                                           const uint64_t m, const uint32_t least_factor,
+                                           const int32_t mu, const uint32_t skipped,
+                                           const uint32_t stride) {
     const uint128_t v = formula_full_quotient(plan->x, m);
     uint64_t sum = 0;
-    for (uint32_t j = rank_pi(table, least_factor) - 1; j > FORMULA_K; j--) {
+    for (uint32_t j = rank_pi(table, least_factor) - 1 - skipped; (int32_t)j > FORMULA_K;
+         j -= stride) {
         const uint64_t p = primes[j - 1];
         if (p * p * p <= v || p * m <= plan->z) {
             break;
@@ -101,6 +103,14 @@ MATH_INLINE uint64_t easy_composite_share(const struct formula_plan *plan,
         sum += rank_pi(table, (uint64_t)v / p) - j + 2;
     }
     return mu < 0 ? sum : 0 - sum;
+}
+
+// Over all its levels.
+MATH_INLINE uint64_t easy_composite_share(const struct formula_plan *plan,
+                                          const struct rank_entry *table, const uint32_t *primes,
+                                          const uint64_t m, const uint32_t least_factor,
+                                          const int32_t mu) {
+    return easy_composite_stride(plan, table, primes, m, least_factor, mu, 0, 1);
 }
 
 // B: x / p >= n for the p in (y, this].

@@ -217,8 +217,7 @@ static bool plan_run(struct formula_task *task) {
     task->window = (struct rank_window){0};
     task->filled = 0;
     run->root4_primes = source_primes_to(source, run->plan.root4);
-    gpu_fill(source->gpu, run->sums, 0, sizeof *run->sums);
-    level_primes_fill(source->gpu, run);
+    run_begin(source->gpu, run);
     return true;
 }
 
@@ -244,8 +243,8 @@ static bool sum_cofactors(struct formula_task *task, const struct formula_part p
     const struct gpu_run *run = &task->layout.run;
     const uint64_t from = task->position;
     const uint64_t left = task->layout.cofactor_slots - from;
-    const double each = cofactor_seconds(&run->plan);
-    const uint64_t bytes = items_within(pace_begin(pace, gpu), 8 * each, INT32_MAX / 8);
+    const double dearest = layout_slot_cost(&task->layout, task->layout.cofactor_slots);
+    const uint64_t bytes = items_within(pace_begin(pace, gpu), 8 * dearest, INT32_MAX / 8);
     const uint64_t to = from + min_u64(8 * bytes, left);
     cofactors_classify(gpu, run, from, to);
     const uint64_t first = max_u64(from, long_slots_through(part.lo));
@@ -253,8 +252,9 @@ static bool sum_cofactors(struct formula_task *task, const struct formula_part p
         term_phi0(gpu, run, first, to);
         term_c_composites(gpu, run, first, to);
     }
-    pace_end(pace, gpu, (double)(to - from) * each);
-    task->cost_done += (double)(to - from) * each;
+    const double cost = (double)(to - from) * layout_slot_cost(&task->layout, (from + to) / 2);
+    pace_end(pace, gpu, cost);
+    task->cost_done += cost;
     task->position = to;
     return to == task->layout.cofactor_slots;
 }
@@ -531,7 +531,11 @@ static bool advance(struct gpu_task *base) {
     if (task->claim.lo != task->claim.hi) {
         check_claim(task);
     } else if (task->is_planned || (task->is_planned = plan_run(task))) {
+        const bool is_brief = task->term == TERM_LEVELS && task->record == NULL;
         take_slice(task);
+        if (is_brief && task->term == TERM_COFACTORS) {
+            take_slice(task);
+        }
     }
     double done = 0;
     double total = 1e-4;
@@ -578,6 +582,6 @@ enum backend_status cuda_open_formula(struct gpu_formula *formula, const struct 
 
 double cuda_formula_seconds(const struct gpu_formula *formula, const uint128_t x) {
     const double steps_seconds = 5e-4;
-    return steps_seconds + pace_estimate(&formula->easy_pace, formula->source->gpu,
+    return steps_seconds + pace_estimate(&formula->hard_pace, formula->source->gpu,
                                          layout_estimate(formula->source, x));
 }

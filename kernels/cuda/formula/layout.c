@@ -17,6 +17,8 @@ enum {
 
 // Model seconds, fitted to an H100.
 #define LEVEL_SECONDS 2e-10
+#define SLOT_SECONDS 4e-11
+#define COMPOSITE_SECONDS 3e-13
 #define EASY_LEAF_SECONDS 9e-13
 #define CHECK_SECONDS 1e-3
 #define RANK_PAGE_SECONDS 1.5e-8
@@ -208,10 +210,13 @@ struct hard_sweep layout_sweep(const struct formula_layout *layout,
 
 // Time.
 
-// The levels between these two roots have easy leaves with a composite m.
-double cofactor_seconds(const struct formula_plan *plan) {
-    const double first = cbrt(wide_to_double(plan->x) / (double)plan->z);
-    return 3e-11 + fmax(primes_about(plan->sqrt_z) - primes_about(first), 0) * 1e-13;
+double layout_slot_cost(const struct formula_layout *layout, const uint64_t slot) {
+    // The levels between these two have easy leaves with a composite m.
+    const double m = (double)(slot + 1) * WHEEL / 8;
+    const double last = sqrt(m);
+    const double first = fmin(cbrt(wide_to_double(layout->run.plan.x) / m), last);
+    const double composite = (primes_about(last) - primes_about(first)) * log(last / first);
+    return SLOT_SECONDS + (is_wanted(layout, TERM_COFACTORS) ? composite * COMPOSITE_SECONDS : 0);
 }
 
 // Where arguments are far greater than the primes, neighbouring leaves share no line of the table.
@@ -269,7 +274,8 @@ void layout_costs(const struct formula_layout *layout, const struct sieve_source
     const struct hard_sweep sweep = layout_sweep(layout, source);
     costs[TERM_LEVELS] =
         primes_about((double)(parts[TERM_LEVELS].hi - parts[TERM_LEVELS].lo)) * LEVEL_SECONDS;
-    costs[TERM_COFACTORS] = (double)layout->cofactor_slots * cofactor_seconds(&layout->run.plan);
+    costs[TERM_COFACTORS] =
+        (double)layout->cofactor_slots * layout_slot_cost(layout, layout->cofactor_slots / 2);
     costs[TERM_EASY] = is_wanted(layout, TERM_EASY) ? easy_cost(layout, source) : 0;
     costs[TERM_B] = layout_b_cost(layout, source, parts[TERM_B].lo / PAGE_NUMBERS,
                                   parts[TERM_B].hi / PAGE_NUMBERS);

@@ -44,7 +44,7 @@ struct hard_sweep layout_sweep(const struct formula_layout *layout,
 // Model seconds: for a slot of the cofactors, for a tile in the window that starts at `lo`, for
 // ranking and checking a window, for B over some pages, for each part, and for a whole count. The
 // last is concurrent.
-double cofactor_seconds(const struct formula_plan *plan);
+double layout_slot_cost(const struct formula_layout *layout, uint64_t slot);
 double easy_tile_seconds(const struct formula_plan *plan, uint64_t lo);
 double layout_window_cost(const struct formula_layout *layout, const struct sieve_source *source,
                           uint64_t lo, uint64_t hi);

@@ -25,7 +25,10 @@ __global__ void fill_tables(formula_tables *tables, const uint32_t *small) {
     }
 }
 
-__global__ void fill_level_primes(const gpu_run run) {
+__global__ void begin_run(const gpu_run run) {
+    if (grid_thread() == 0) {
+        *run.sums = {};
+    }
     for (uint32_t i = WHEEL_PRIMES + grid_thread(); i < run.root4_primes; i += grid_threads()) {
         const uint32_t p = prime_at(&run.list, i);
         const hard_level level = hard_level_at(&run.plan, p);
@@ -135,8 +138,8 @@ gpu_memory formula_tables_make(gpu *card, const prime_list *list) {
     return memory;
 }
 
-void level_primes_fill(gpu *card, const gpu_run *run) {
-    launch(card, fill_level_primes, striding(card, run->root4_primes), *run);
+void run_begin(gpu *card, const gpu_run *run) {
+    launch(card, begin_run, striding(card, run->root4_primes), *run);
 }
 
 void rank_window_fill(gpu *card, const gpu_run *run, const rank_window *window,

@@ -169,21 +169,22 @@ DEVICE_INLINE bool may_have_easy_leaves(const gpu_run &run, const uint64_t slot)
            0.999 * wide_to_double(run.plan.x);
 }
 
-// The few that are left may have thousands each, so they are queued.
-__global__ void sum_composites(const gpu_run run, const uint64_t from, const uint32_t slots) {
-    __shared__ uint32_t queue_space[PLAIN_WARPS][warp_queue::WORDS];
-    warp_queue queue(queue_space[warp_index()]);
+// The few that are left may have thousands each, so the warp shares each one's levels.
+__global__ void sum_composites(const gpu_run run, const uint64_t from, const uint64_t to) {
     uint64_t sum = 0;
-    const auto add_share = [&](const uint32_t place) {
-        const uint32_t code = run.cofactors[from + place];
-        sum += easy_composite_share(&run.plan, run.table.ranks, run.plain_primes,
-                                    slot_number(from + place), run.plain_primes[code / 2],
-                                    code & 1 ? -1 : 1);
-    };
-    for (uint32_t place = grid_thread(); place - lane_index() < slots; place += grid_threads()) {
-        queue.add(place < slots && may_have_easy_leaves(run, from + place), place, add_share);
+    for (uint64_t first = from + grid_thread() - lane_index(); first < to;
+         first += grid_threads()) {
+        const uint64_t mine = first + lane_index();
+        for (uint32_t lanes =
+                 __ballot_sync(ALL_LANES, mine < to && may_have_easy_leaves(run, mine));
+             lanes != 0; lanes &= lanes - 1) {
+            const uint64_t slot = first + first_bit(lanes);
+            const uint32_t code = run.cofactors[slot];
+            sum += easy_composite_stride(&run.plan, run.table.ranks, run.plain_primes,
+                                         slot_number(slot), run.plain_primes[code / 2],
+                                         code & 1 ? -1 : 1, lane_index(), WARP);
+        }
     }
-    queue.drain(add_share);
     add_to_total(&run.sums->terms.c, sum);
 }
 
@@ -205,5 +206,5 @@ void term_ac_tiles(gpu *card, const gpu_run *run, const easy_batch *batch, const
 }
 
 void term_c_composites(gpu *card, const gpu_run *run, const uint64_t from, const uint64_t to) {
-    launch(card, sum_composites, striding(card, to - from), *run, from, (uint32_t)(to - from));
+    launch(card, sum_composites, striding(card, to - from), *run, from, to);
 }

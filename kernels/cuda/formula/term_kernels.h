@@ -113,7 +113,8 @@ MATH_INLINE uint64_t long_slots_through(const uint64_t n) {
     return n / WHEEL * 8 + wheel_bits_through((uint32_t)(n % WHEEL));
 }
 
-void level_primes_fill(struct gpu *gpu, const struct gpu_run *run);
+// Clears the sums, and fills in the primes to root4(x).
+void run_begin(struct gpu *gpu, const struct gpu_run *run);
 
 // Writes a bitmap's pages into a window, given their ranks. With `lists`, the window is the run's
 // own table, and the primes to y are listed too.
