@@ -15,12 +15,12 @@ struct claim {
 struct formula_task {
     struct gpu_task base;
     void (*close_base)(struct backend_task *task);
-    struct gpu_formula *formula;
     struct formula_layout layout;
+    struct gpu_formula *formula;
     struct formula_result *result;
     struct formula_record *record;
-    bool is_planned;
 
+    bool is_planned;
     enum formula_term term;      // in hand
     double costs[FORMULA_TERMS]; // model seconds, for progress
     double cost_done;            // of this term
@@ -37,8 +37,8 @@ struct formula_task {
     struct claim known[2]; // the latest counts from 0
 
     struct easy_batch batch;
-    uint32_t last_easy_level;
     uint64_t tile, tiles;
+    uint32_t last_easy_level;
 
     struct scan_spec b_range;
     struct sieve_plan b_sieve;
@@ -531,6 +531,7 @@ static bool advance(struct gpu_task *base) {
     if (task->claim.lo != task->claim.hi) {
         check_claim(task);
     } else if (task->is_planned || (task->is_planned = plan_run(task))) {
+        // A whole count's levels are too little work for a step of their own.
         const bool is_brief = task->term == TERM_LEVELS && task->record == NULL;
         take_slice(task);
         if (is_brief && task->term == TERM_COFACTORS) {

@@ -17,7 +17,7 @@ enum {
 
 // Model seconds, fitted to an H100.
 #define LEVEL_SECONDS 2e-10
-#define SLOT_SECONDS 4e-11
+#define COFACTOR_SECONDS 4e-11
 #define COMPOSITE_SECONDS 3e-13
 #define EASY_LEAF_SECONDS 9e-13
 #define CHECK_SECONDS 1e-3
@@ -216,7 +216,8 @@ double layout_slot_cost(const struct formula_layout *layout, const uint64_t slot
     const double last = sqrt(m);
     const double first = fmin(cbrt(wide_to_double(layout->run.plan.x) / m), last);
     const double composite = (primes_about(last) - primes_about(first)) * log(last / first);
-    return SLOT_SECONDS + (is_wanted(layout, TERM_COFACTORS) ? composite * COMPOSITE_SECONDS : 0);
+    return COFACTOR_SECONDS +
+           (is_wanted(layout, TERM_COFACTORS) ? composite * COMPOSITE_SECONDS : 0);
 }
 
 // Where arguments are far greater than the primes, neighbouring leaves share no line of the table.

@@ -121,7 +121,7 @@ void run_begin(struct gpu *gpu, const struct gpu_run *run);
 void rank_window_fill(struct gpu *gpu, const struct gpu_run *run, const struct rank_window *window,
                       const struct gpu_window *bitmap, const uint64_t *ranks, bool lists);
 
-// These take under 2^31 slots. Classifying needs all earlier ones done, and a `from` that is a
+// These take slots. Classifying needs all earlier ones done, and a `from` that is a
 // multiple of 8.
 void cofactors_classify(struct gpu *gpu, const struct gpu_run *run, uint64_t from, uint64_t to);
 void term_phi0(struct gpu *gpu, const struct gpu_run *run, uint64_t from, uint64_t to);
@@ -160,7 +160,7 @@ void term_ac_tiles(struct gpu *gpu, const struct gpu_run *run, const struct easy
                    uint64_t first, uint32_t count);
 
 // D. Its levels count from FORMULA_K here.
-enum { HARD_SLICE_BANDS = 48, HARD_MIN_WORDS = 16, HARD_MAX_WARPS = 25 };
+enum { HARD_SLICE_BANDS = 48, HARD_MIN_WORDS = 16, HARD_MAX_WARPS = 24 };
 
 // The last prime that changes [lo, hi) or has leaves in it. One above the root of its end does
 // neither, unless the prime itself lies in it.
