@@ -237,7 +237,7 @@ static enum step step_formula(struct counter *counter, struct solver *solver,
         return step;
     }
     *pi = (uint64_t)counter->formula.pi;
-    solver_note_anchor(solver, spec.x, *pi);
+    solver_note_anchor(solver, (uint64_t)spec.x, *pi);
     return solver_check_count(solver, 0, spec.x, *pi);
 }
 
