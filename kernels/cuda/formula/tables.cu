@@ -51,26 +51,12 @@ DEVICE_INLINE void list_prime(const gpu_run &run, const uint32_t index, const ui
 
 __global__ void fill_ranks(const gpu_run run, const selection source, const uint64_t *ranks,
                            rank_entry *entries, const uint64_t last_listed) {
-    word_reader reader(source, WARP);
     if (last_listed != 0 && grid_thread() < WHEEL_PRIMES) {
         list_prime(run, grid_thread(), run.list.small[grid_thread()]);
     }
-    for (uint32_t page = grid_thread() / WARP; page < source.window.pages;
-         page += grid_threads() / WARP) {
-        const uint32_t page_rank = (uint32_t)ranks[page];
-        visit_ranked_words(reader, source.window.words, page,
-                           [&](const uint32_t index, uint64_t bits, const uint32_t rank_in_page) {
-                               uint32_t rank = page_rank + rank_in_page;
-                               entries[2 * index] = {(uint32_t)bits, rank};
-                               entries[2 * index + 1] = {(uint32_t)(bits >> 32),
-                                                         rank + popcount32((uint32_t)bits)};
-                               for (; bits != 0 &&
-                                      reader.number(index, lowest_bit(bits)) <= last_listed;
-                                    bits &= bits - 1) {
-                                   list_prime(run, rank++, reader.number(index, lowest_bit(bits)));
-                               }
-                           });
-    }
+    write_rank_entries(
+        source, ranks, entries, last_listed,
+        [&](const uint32_t rank, const uint64_t prime) { list_prime(run, rank, prime); });
 }
 
 // m = p * rest, where p is its least factor, and `rest` has its code already.

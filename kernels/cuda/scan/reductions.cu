@@ -145,23 +145,10 @@ __global__ void write_numbers(const selection source, const uint32_t pages, cons
 }
 
 __global__ void write_primes(const selection source, const uint64_t *ranks, const prime_list list) {
-    word_reader reader(source, WARP);
-    rank_entry *entries = list.ranks + source.window.first_page * PAGE_WORDS * 2;
-    for (uint32_t page = grid_thread() / WARP; page < source.window.pages;
-         page += grid_threads() / WARP) {
-        const uint32_t page_rank = (uint32_t)ranks[page];
-        visit_ranked_words(reader, source.window.words, page,
-                           [&](const uint32_t index, uint64_t bits, const uint32_t rank_in_page) {
-                               uint32_t rank = page_rank + rank_in_page;
-                               entries[2 * index] = {(uint32_t)bits, rank};
-                               entries[2 * index + 1] = {(uint32_t)(bits >> 32),
-                                                         rank + popcount32((uint32_t)bits)};
-                               for (; bits != 0; bits &= bits - 1) {
-                                   prime_put(&list, rank++,
-                                             (uint32_t)reader.number(index, lowest_bit(bits)));
-                               }
-                           });
-    }
+    write_rank_entries(source, ranks, list.ranks + source.window.first_page * PAGE_WORDS * 2,
+                       UINT32_MAX, [&](const uint32_t rank, const uint64_t prime) {
+                           prime_put(&list, rank, (uint32_t)prime);
+                       });
 }
 
 } // namespace

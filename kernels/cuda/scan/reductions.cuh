@@ -85,3 +85,28 @@ DEVICE_INLINE void visit_ranked_words(word_reader &reader, const uint64_t *words
         before = from_lane(through, WARP - 1);
     }
 }
+
+// The whole grid writes a window's entries of a rank table, given its pages' ranks, and calls
+// list(rank, prime) for each prime up to `last_listed`.
+template <typename Lister>
+DEVICE_INLINE void write_rank_entries(const selection &source, const uint64_t *ranks,
+                                      rank_entry *entries, const uint64_t last_listed,
+                                      const Lister list) {
+    word_reader reader(source, WARP);
+    for (uint32_t page = grid_thread() / WARP; page < source.window.pages;
+         page += grid_threads() / WARP) {
+        const uint32_t page_rank = (uint32_t)ranks[page];
+        visit_ranked_words(reader, source.window.words, page,
+                           [&](const uint32_t index, uint64_t bits, const uint32_t rank_in_page) {
+                               uint32_t rank = page_rank + rank_in_page;
+                               entries[2 * index] = {(uint32_t)bits, rank};
+                               entries[2 * index + 1] = {(uint32_t)(bits >> 32),
+                                                         rank + popcount32((uint32_t)bits)};
+                               for (; bits != 0 &&
+                                      reader.number(index, lowest_bit(bits)) <= last_listed;
+                                    bits &= bits - 1) {
+                                   list(rank++, reader.number(index, lowest_bit(bits)));
+                               }
+                           });
+    }
+}
