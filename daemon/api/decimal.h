@@ -59,10 +59,10 @@ static inline uint32_t read_leading_digits(const char *text, uint64_t *value) {
     return digits;
 }
 
-// Reads digits and returns their end, or NULL if there are none or they pass 64 bits, or where
-// `is_wide`, 128. It stops after 40, which is more than can fit.
+// Reads digits and returns their end, or NULL if there are none or they pass `max`. It stops
+// after 40, which is more than can fit.
 static inline const char *read_plain_digits(const char *const start, const char *const end,
-                                            const bool is_wide, unsigned __int128 *value) {
+                                            const unsigned __int128 max, unsigned __int128 *value) {
     static const uint32_t scales[] = {1,      10,      100,      1000,     10000,
                                       100000, 1000000, 10000000, 100000000};
     const char *at = start;
@@ -83,5 +83,5 @@ static inline const char *read_plain_digits(const char *const start, const char 
                             __builtin_add_overflow(total, part, &total);
     at += digits;
     *value = total;
-    return at == start || overflowed || (!is_wide && total > UINT64_MAX) ? NULL : at;
+    return at == start || overflowed || total > max ? NULL : at;
 }

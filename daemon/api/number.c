@@ -311,6 +311,7 @@ static struct parsed_number result_of(const struct reader *reader, const mpz_t v
         const char *cause;
     } reaches[] = {
         [REACH_64_BITS] = {64, "too large: this number goes up to 2^64-1 = 18446744073709551615"},
+        [REACH_FORMULA] = {90, "too large: primes are counted up to 1e27"},
         [REACH_128_BITS] = {128, "too large: this number goes up to 2^128-1"},
         [REACH_RANGE] = {128, "too large: a range goes up to 2^128"},
         [REACH_8192_BITS] = {8192, "too large: this number goes up to 2^8192-1"},
@@ -336,8 +337,10 @@ static struct parsed_number result_of(const struct reader *reader, const mpz_t v
         memcpy(big->limbs, mpz_limbs_read(value), big->count * sizeof *big->limbs);
         return (struct parsed_number){.value = ~(unsigned __int128)0};
     }
-    return (struct parsed_number){.value = (unsigned __int128)mpz_getlimbn(value, 1) << 64 |
-                                           mpz_getlimbn(value, 0)};
+    const unsigned __int128 low =
+        (unsigned __int128)mpz_getlimbn(value, 1) << 64 | mpz_getlimbn(value, 0);
+    return low <= reach_plain_max(reach) ? (struct parsed_number){.value = low}
+                                         : failure(PROBLEM_OUT_OF_RANGE, reaches[reach].cause);
 }
 
 struct parsed_number number_parse_within(const char *text, const size_t length,
@@ -349,7 +352,7 @@ struct parsed_number number_parse_within(const char *text, const size_t length,
         return failure(PROBLEM_INVALID_NUMBER, "empty, where a number is needed");
     }
     unsigned __int128 plain;
-    if (read_plain_digits(text, text + length, reach != REACH_64_BITS, &plain) == text + length) {
+    if (read_plain_digits(text, text + length, reach_plain_max(reach), &plain) == text + length) {
         return (struct parsed_number){.value = plain};
     }
     if (length > NUMBER_MAX_CHARACTERS) {

@@ -26,6 +26,13 @@ struct parsed_number {
     const char *cause;         // NULL without one, else static ASCII that quotes none of the input
 };
 
+// The greatest number of a reach that needs no `big`.
+static inline unsigned __int128 reach_plain_max(const enum reach reach) {
+    return reach == REACH_64_BITS   ? UINT64_MAX
+           : reach == REACH_FORMULA ? (unsigned __int128)1000000000000000000 * 1000000000
+                                    : ~(unsigned __int128)0;
+}
+
 // `text` needs no terminator and may hold any bytes. `big` may be NULL for a reach within 128 bits.
 // It takes microseconds, and at worst a millisecond or two: every value on the way is bounded
 // before it is computed.

@@ -212,7 +212,8 @@ uint32_t query_item_width(const struct query *query) {
 }
 
 bool query_is_wide(const struct query *query) {
-    const unsigned __int128 all =
-        query->n | query->hi | query->options[OPTION_MOD] | query->options[OPTION_REM];
+    const unsigned __int128 all = query->n | query->hi | query->options[OPTION_AFTER] |
+                                  query->options[OPTION_BEFORE] | query->options[OPTION_MOD] |
+                                  query->options[OPTION_REM];
     return all > UINT64_MAX || query->options[OPTION_WIDE];
 }

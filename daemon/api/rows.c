@@ -234,7 +234,7 @@ static bool in_array(const struct row_scanner *scanner) {
 static inline const char *plain_cell(const struct row_scanner *scanner, const char *at,
                                      const char *end, unsigned __int128 *value) {
     const size_t quotes = at < end && *at == '"';
-    at = read_plain_digits(at + quotes, end, scanner->reach != REACH_64_BITS, value);
+    at = read_plain_digits(at + quotes, end, reach_plain_max(scanner->reach), value);
     if (at == NULL || (size_t)(end - at) <= quotes || (quotes && *at != '"')) {
         return NULL;
     }

@@ -34,6 +34,7 @@ enum answer_shape {
 // How large a number may be.
 enum reach {
     REACH_64_BITS,
+    REACH_FORMULA, // 1e27
     REACH_128_BITS,
     REACH_RANGE, // the same, and 2^128 itself
     REACH_8192_BITS,

@@ -1,10 +1,10 @@
 #include "daemon/engine/anchors.h"
 
-static uint64_t distance(const uint64_t a, const uint64_t b) {
-    return max_u64(a, b) - min_u64(a, b);
+static uint128_t distance(const uint128_t a, const uint128_t b) {
+    return a < b ? b - a : a - b;
 }
 
-static struct anchor *find_nearest(struct anchors *anchors, const uint64_t x) {
+static struct anchor *find_nearest(struct anchors *anchors, const uint128_t x) {
     struct anchor *best = NULL;
     for (uint64_t i = 0; i < min_u64(anchors->stored, MAX_ANCHORS); i++) {
         if (best == NULL || distance(anchors->table[i].x, x) < distance(best->x, x)) {
@@ -24,7 +24,7 @@ void anchors_store(struct anchors *anchors, const struct anchor anchor) {
     pthread_mutex_unlock(&anchors->lock);
 }
 
-bool anchors_nearest(struct anchors *anchors, const uint64_t x, struct anchor *nearest) {
+bool anchors_nearest(struct anchors *anchors, const uint128_t x, struct anchor *nearest) {
     pthread_mutex_lock(&anchors->lock);
     const struct anchor *best = find_nearest(anchors, x);
     if (best != NULL) {

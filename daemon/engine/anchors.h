@@ -8,7 +8,7 @@
 enum { MAX_ANCHORS = 1024 };
 
 struct anchor {
-    uint64_t x, pi;
+    uint128_t x, pi;
 };
 
 struct anchors {
@@ -20,7 +20,7 @@ struct anchors {
 void anchors_store(struct anchors *anchors, struct anchor anchor);
 
 // False if there is none.
-bool anchors_nearest(struct anchors *anchors, uint64_t x, struct anchor *nearest);
+bool anchors_nearest(struct anchors *anchors, uint128_t x, struct anchor *nearest);
 
 void anchors_forget(struct anchors *anchors);
 

@@ -27,20 +27,19 @@ static double riemann_r(const double x) {
            logarithmic_integral(u / 6) / 6;
 }
 
-uint64_t clamp_to_64_bits(const double value) {
-    return value <= 0 ? 0 : value >= 0x1p64 ? UINT64_MAX : (uint64_t)value;
+static uint128_t clamp(const double value) {
+    return value <= 0 ? 0 : value >= 0x1p128 ? ~(uint128_t)0 : (uint128_t)value;
 }
 
 uint128_t advance_saturating(const uint128_t x, const double distance) {
-    const uint128_t room = ~x;
-    return x + (distance < 0x1p128 && (uint128_t)distance < room ? (uint128_t)distance : room);
+    return x + min_u128(clamp(distance), ~x);
 }
 
 double mean_gap(const uint128_t x) {
     return log(fmax((double)x, 8));
 }
 
-uint64_t estimate_position(const uint64_t x, const int64_t primes) {
+uint128_t estimate_position(const uint128_t x, const __int128 primes) {
     enum { MAX_NEWTON_STEPS = 12 };
     const double start = (double)x;
     double shift = (double)primes * mean_gap(x);
@@ -57,13 +56,12 @@ uint64_t estimate_position(const uint64_t x, const int64_t primes) {
         }
         shift = position - start;
     }
-    return shift >= 0 ? add_saturating(x, clamp_to_64_bits(shift))
-                      : x - min_u64(x, clamp_to_64_bits(-shift));
+    return shift >= 0 ? advance_saturating(x, shift) : x - min_u128(x, clamp(-shift));
 }
 
 // To 1e19, li(x) - pi(x) is positive and below the first margin (Buethe, 2018). Schoenfeld's wider
-// bound holds far past 64 bits (Buethe, 2016).
-static struct count_bounds bound_pi(const uint64_t x) {
+// bound holds to 1.101e26, and 8 pi times it to 2.165e30 (Johnston, 2022).
+static struct count_bounds bound_pi(const uint128_t x) {
     if (x < 2) {
         return (struct count_bounds){0, 0};
     }
@@ -72,30 +70,30 @@ static struct count_bounds bound_pi(const uint64_t x) {
     const double li = logarithmic_integral(u);
     const double rounding = 1 + li * 1e-12;
     const bool sharp = (double)x <= 1e19;
-    const double below =
-        sharp ? root / u * (1.95 + 3.9 / u + 19.5 / (u * u)) : root * u / (8 * M_PI);
-    return (struct count_bounds){clamp_to_64_bits(li - below - rounding),
-                                 clamp_to_64_bits(li + (sharp ? 0 : below) + rounding)};
+    const double below = sharp ? root / u * (1.95 + 3.9 / u + 19.5 / (u * u))
+                               : root * u / ((double)x <= 1.1e26 ? 8 * M_PI : 1);
+    return (struct count_bounds){clamp(li - below - rounding),
+                                 clamp(li + (sharp ? 0 : below) + rounding)};
 }
 
-static struct count_bounds prove_bounds(const uint64_t lo, const uint64_t hi) {
+static struct count_bounds prove_bounds(const uint128_t lo, const uint128_t hi) {
     const struct count_bounds through = bound_pi(hi);
     const struct count_bounds before = bound_pi(lo == 0 ? 0 : lo - 1);
-    const uint64_t wheel_places = ((hi - lo) / WHEEL + 1) * 8 + WHEEL_PRIMES;
+    const uint128_t by_gaps = hi <= UINT64_MAX ? (uint64_t)(hi - lo) / LONGEST_PRIME_GAP : 0;
+    const uint128_t wheel_places = ((hi - lo) / WHEEL + 1) * 8 + WHEEL_PRIMES;
     return (struct count_bounds){
-        max_u64(through.min - min_u64(through.min, before.max), (hi - lo) / LONGEST_PRIME_GAP),
-        min_u64(through.max - min_u64(through.max, before.min), wheel_places)};
+        max_u128(through.min - min_u128(through.min, before.max), by_gaps),
+        min_u128(through.max - min_u128(through.max, before.min), wheel_places)};
 }
 
 struct count_bounds bound_count(const uint128_t lo, const uint128_t hi) {
-    if (hi <= UINT64_MAX) {
-        return prove_bounds((uint64_t)lo, (uint64_t)hi);
+    if (hi <= UINT64_MAX || (hi - lo) >> 62 != 0) {
+        return prove_bounds(lo, hi);
     }
     // Simpson's rule, with ample room for its error.
     const double width = (double)(hi - lo) + 1;
     const double density = 1 / mean_gap(lo) + 4 / mean_gap(lo + (hi - lo) / 2) + 1 / mean_gap(hi);
     const double expected = width * density / 6;
     const double margin = 10 * sqrt(expected) + 50 + 1e-4 * expected * width / (double)lo;
-    return (struct count_bounds){clamp_to_64_bits(expected - margin),
-                                 clamp_to_64_bits(expected + margin)};
+    return (struct count_bounds){clamp(expected - margin), clamp(expected + margin)};
 }

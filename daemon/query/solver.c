@@ -1,6 +1,5 @@
 #include "daemon/query/solver.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -81,7 +80,7 @@ bool reaches_unproven_primes(const uint128_t hi) {
     return hi >= MAX_PROVED_NUMBER + 143; // the first prime above it
 }
 
-void solver_note_anchor(struct solver *solver, const uint64_t x, const uint64_t pi) {
+void solver_note_anchor(struct solver *solver, const uint128_t x, const uint128_t pi) {
     if (x > resident_last(solver->engine) && solver->new_anchor_count < MAX_NEW_ANCHORS) {
         solver->new_anchors[solver->new_anchor_count++] = (struct anchor){x, pi};
     }
@@ -145,11 +144,11 @@ enum step solver_fail_no_prime(struct solver *solver) {
 }
 
 enum step solver_check_count(struct solver *solver, const uint128_t lo, const uint128_t hi,
-                             const uint64_t count) {
+                             const uint128_t count) {
     const struct count_bounds bounds = bound_count(lo, hi);
     if (count < bounds.min || count > bounds.max) {
-        return solver_fail_check(solver, "[%s, %s] cannot hold %" PRIu64 " primes",
-                                 decimal_text(lo).text, decimal_text(hi).text, count);
+        return solver_fail_check(solver, "[%s, %s] cannot hold %s primes", decimal_text(lo).text,
+                                 decimal_text(hi).text, decimal_text(count).text);
     }
     return STEP_DONE;
 }

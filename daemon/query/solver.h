@@ -113,7 +113,7 @@ void solver_note_prime(struct solver *solver, uint128_t prime);
 // Whether a range that ends there may hold a prime that is not proved.
 bool reaches_unproven_primes(uint128_t hi);
 
-void solver_note_anchor(struct solver *solver, uint64_t x, uint64_t pi);
+void solver_note_anchor(struct solver *solver, uint128_t x, uint128_t pi);
 void solver_note_anchor_hit(struct solver *solver);
 
 // Each of these sets the problem and returns STEP_FAILED.
@@ -123,7 +123,7 @@ enum step solver_fail_memory(struct solver *solver);
 enum step solver_fail_no_prime(struct solver *solver);
 
 // Fails unless [lo, hi] can hold that many primes, by bound_count.
-enum step solver_check_count(struct solver *solver, uint128_t lo, uint128_t hi, uint64_t count);
+enum step solver_check_count(struct solver *solver, uint128_t lo, uint128_t hi, uint128_t count);
 
 // STEP_MORE if work of that estimate may go ahead; else the refusal.
 enum step solver_admit(struct solver *solver, double seconds);

@@ -10,18 +10,19 @@ static bool set_no_nth_prime(struct problem *problem, const struct query *query)
     const bool downward = query_has(query, OPTION_BEFORE);
     if (query_is_wide(query) && !downward) {
         return problem_set(problem, PROBLEM_OUT_OF_RANGE,
-                           "that prime lies past 2^64, which is as far as /nth reaches");
+                           "that prime lies past 1e27, which is as far as /nth reaches");
     }
     if (counts_from_start(query)) {
         return problem_set(problem, PROBLEM_NO_SUCH_PRIME,
-                           "only %" PRIu64 " primes lie below 2^64, so n must be at most that",
+                           "only %" PRIu64
+                           " primes lie below 2^64, and wide=1 allows a greater one",
                            PRIMES_BELOW_2_64);
     }
     return problem_set(problem, PROBLEM_NO_SUCH_PRIME,
-                       "the number of primes %s %" PRIu64 " is less than %" PRIu64
-                       "; /count says how many there are",
-                       downward ? "below" : "below 2^64 and above", counting_origin(query),
-                       (uint64_t)query->n);
+                       "the number of primes %s %s is less than %s; %s",
+                       downward ? "below" : "below 2^64 and above",
+                       decimal_text(counting_origin(query)).text, decimal_text(query->n).text,
+                       downward ? "/count says how many there are" : "wide=1 allows a greater one");
 }
 
 bool problem_set_no_prime(struct problem *problem, const struct query *query) {
@@ -58,16 +59,18 @@ static bool has_no_prime(const struct query *query) {
     if (query->kind != QUERY_NTH) {
         return false;
     }
-    const uint64_t from = counting_origin(query);
-    if (query->n > PRIMES_BELOW_2_64) {
-        return true;
+    const uint128_t from = counting_origin(query), top = nth_top(query);
+    if (query_has(query, OPTION_BEFORE)) {
+        return from <= 2 || query->n > bound_count(0, from - 1).max;
     }
-    if (query_has(query, OPTION_AFTER)) {
-        return from >= LARGEST_PRIME || query->n > bound_count(from + 1, UINT64_MAX).max ||
-               query->n > PRIMES_BELOW_2_64 - bound_count(0, from).min;
+    if (top > UINT64_MAX) {
+        // The bounds cost more than a cached answer does.
+        return (from | query->n) > UINT64_MAX &&
+               (from >= top || query->n > bound_count(from + 1, top).max);
     }
-    return query_has(query, OPTION_BEFORE) &&
-           (from <= 2 || query->n > bound_count(0, from - 1).max);
+    return query->n > PRIMES_BELOW_2_64 ||
+           (from != 0 && (from >= LARGEST_PRIME || query->n > bound_count(from + 1, top).max ||
+                          query->n > PRIMES_BELOW_2_64 - bound_count(0, from).min));
 }
 
 bool query_check_numbers(const struct query *query, struct problem *problem) {
@@ -75,9 +78,9 @@ bool query_check_numbers(const struct query *query, struct problem *problem) {
         return problem_set(problem, PROBLEM_OUT_OF_RANGE,
                            "lo is above hi; give the lower end first");
     }
-    if (query->options[OPTION_METHOD] == METHOD_FORMULA && query_range_is_wide(query)) {
+    if (query->options[OPTION_METHOD] == METHOD_FORMULA && query->hi > MAX_FORMULA_X) {
         return problem_set(problem, PROBLEM_OUT_OF_RANGE,
-                           "the formula goes up to 2^64; leave method out");
+                           "the formula goes up to 1e27; leave method out");
     }
     if (query->kind == QUERY_NTH && query->n == 0) {
         return problem_set(problem, PROBLEM_OUT_OF_RANGE,

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "daemon/api/query.h"
+#include "kernels/backend.h"
 
 // The query's options have been checked.
 bool query_check_numbers(const struct query *query, struct problem *problem);
 
-// The error for a search that reached the end of 64 bits, or for a range without primes.
+// The error for a search that reached the end of its reach, or for a range without primes.
 bool problem_set_no_prime(struct problem *problem, const struct query *query);
 
 static inline bool counts_from_start(const struct query *query) {
@@ -14,6 +15,11 @@ static inline bool counts_from_start(const struct query *query) {
 }
 
 // The X of after=X or before=X, and else 0.
-static inline uint64_t counting_origin(const struct query *query) {
-    return (uint64_t)query->options[query_has(query, OPTION_BEFORE) ? OPTION_BEFORE : OPTION_AFTER];
+static inline uint128_t counting_origin(const struct query *query) {
+    return query->options[query_has(query, OPTION_BEFORE) ? OPTION_BEFORE : OPTION_AFTER];
+}
+
+// How far /nth may look.
+static inline uint128_t nth_top(const struct query *query) {
+    return query_is_wide(query) ? MAX_FORMULA_X : UINT64_MAX;
 }

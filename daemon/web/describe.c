@@ -43,9 +43,8 @@ static void append(json_t *array, json_t *value) {
 // The tables as JSON
 
 static const char *const REACHES[] = {
-    [REACH_64_BITS] = "below 2^64",
-    [REACH_128_BITS] = "below 2^128",
-    [REACH_RANGE] = "up to 2^128",
+    [REACH_64_BITS] = "below 2^64",     [REACH_FORMULA] = "up to 1e27",
+    [REACH_128_BITS] = "below 2^128",   [REACH_RANGE] = "up to 2^128",
     [REACH_8192_BITS] = "below 2^8192",
 };
 

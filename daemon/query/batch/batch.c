@@ -14,16 +14,26 @@ static bool has_kernel(const struct query *query) {
                                              kind == QUERY_PREVIOUS || kind == QUERY_FACTOR);
 }
 
+// For an n that is not.
+static bool answer_may_be_wide(const struct query *query, const uint128_t n) {
+    if (!query_is_wide(query)) {
+        return false;
+    }
+    if (query->kind == QUERY_NTH) {
+        // No stretch of primes near 2^64 is half as sparse as this, unless it is very short.
+        return counting_origin(query) + (query_has(query, OPTION_BEFORE) ? 0 : 90 * n + (1 << 20)) >
+               UINT64_MAX;
+    }
+    return query->kind == QUERY_NEXT && (query_has(query, OPTION_MOD) || n >= LARGEST_PRIME);
+}
+
 static enum batch_size size_of(const struct query *query, const uint128_t n,
                                const struct big *big) {
-    const bool upward = query->kind == QUERY_NEXT;
-    if (n <= UINT64_MAX &&
-        !(upward && (query_has(query, OPTION_MOD) || n >= LARGEST_PRIME) && query_is_wide(query))) {
+    if (n <= UINT64_MAX && !answer_may_be_wide(query, n)) {
         return BATCH_NARROW;
     }
-    return big->count != 0 || !has_kernel(query) || (upward && n >= LARGEST_WIDE_PRIME)
-               ? BATCH_BIG
-               : BATCH_WIDE;
+    const bool is_big = big->count != 0 || (query->kind == QUERY_NEXT && n >= LARGEST_WIDE_PRIME);
+    return is_big || !has_kernel(query) ? BATCH_BIG : BATCH_WIDE;
 }
 
 static bool grow(struct batch *batch, const size_t capacity, struct problem *problem) {
@@ -150,7 +160,7 @@ bool batch_read_row(struct batch *batch, struct query *query, struct answer *ans
     const uint128_t prime = answer->count != 0 ? answer->factors[answer->count - 1]
                             : query->kind == QUERY_IS_PRIME && answer->value ? query->n
                                                                              : answer->value;
-    answer->unproven = prime > MAX_PROVED_NUMBER;
+    answer->unproven = query->kind != QUERY_PI && prime > MAX_PROVED_NUMBER;
     answer->verified = query->options[OPTION_VERIFY];
     return true;
 }

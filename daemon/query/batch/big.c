@@ -1,6 +1,7 @@
 // Batches of numbers too large for any other solver: each row gets a solver of its own, in turn.
 #include "daemon/query/batch/batch.h"
 #include "daemon/query/solvers/dispatch.h"
+#include "daemon/query/validation.h"
 #include "kernels/math/monotonic.h"
 
 struct big_rows {
@@ -24,14 +25,18 @@ static enum step solve_row(struct big_rows *state, struct solver *solver, const 
         solver_open(child, solver->engine, query);
     }
     const double before = child->progress;
+    child->may_use_backend = solver->may_use_backend;
     state->has_child = solver_step(child, NULL);
+    solver->wants_backend |= child->wants_backend;
+    solver_note_source(solver, child->answer.source);
     solver->done_seconds += (child->progress - before) * child->planned_seconds;
     solver->has_long_steps = child->has_long_steps;
     if (state->has_child) {
         return STEP_MORE;
     }
     solver_close(child);
-    if (child->problem.code != PROBLEM_NONE && child->problem.code != PROBLEM_NO_SUCH_PRIME) {
+    if (child->problem.code != PROBLEM_NONE && child->problem.code != PROBLEM_NO_SUCH_PRIME &&
+        child->problem.code != PROBLEM_OUT_OF_RANGE) {
         solver->problem = child->problem;
         return STEP_FAILED;
     }
@@ -55,9 +60,10 @@ static enum step step(struct solver *solver) {
         uint64_t *answer = batch_load_big(batch->big_rows + state->word, &query, &limbs);
         double seconds = 0;
         enum step outcome = STEP_MORE;
-        while (outcome == STEP_MORE && monotonic_seconds() < deadline) {
+        while (outcome == STEP_MORE && !solver->wants_backend && monotonic_seconds() < deadline) {
             outcome = state->is_estimated ? solve_row(state, solver, &query, answer)
-                      : query_estimate(solver->engine, &query, &seconds)
+                      : !query_check_numbers(&query, &(struct problem){0}) ||
+                              query_estimate(solver->engine, &query, &seconds)
                           ? STEP_DONE
                           : solver_fail_memory(solver);
         }

@@ -89,11 +89,13 @@ static bool may_share_work(const struct query *query) {
 
 static uint64_t position_of(const struct batch *batch, const uint64_t key) {
     const struct query *query = batch->query;
-    const int64_t primes = (int64_t)key_of(batch, key);
+    const __int128 primes = key_of(batch, key);
     return query->kind == QUERY_PI
                ? key
-               : estimate_position(counting_origin(query),
-                                   query_has(query, OPTION_BEFORE) ? -primes : primes);
+               : (uint64_t)min_u128(
+                     estimate_position(counting_origin(query),
+                                       query_has(query, OPTION_BEFORE) ? -primes : primes),
+                     UINT64_MAX);
 }
 
 static double scan_seconds(const struct solver *solver, const uint64_t lo, const uint64_t hi,

@@ -60,8 +60,7 @@ static enum step step_child(struct ordered_rows *state, struct solver *solver,
         return STEP_MORE;
     }
     solver_close(child);
-    if (child->problem.code != PROBLEM_NONE && child->problem.code != PROBLEM_NO_SUCH_PRIME &&
-        child->problem.code != PROBLEM_OUT_OF_RANGE) {
+    if (child->problem.code != PROBLEM_NONE && child->problem.code != PROBLEM_NO_SUCH_PRIME) {
         solver->problem = child->problem;
         return STEP_FAILED;
     }

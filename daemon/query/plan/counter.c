@@ -1,10 +1,10 @@
 // Which ranks, anchors, formulas and scans add up to a count, and how they are run in turn.
 #include "daemon/query/plan/counter.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 #include "daemon/api/decimal.h"
+#include "daemon/query/density.h"
 #include "daemon/query/plan/legendre.h"
 #include "daemon/query/resident.h"
 
@@ -37,7 +37,7 @@ static struct count_plan by_scan(const struct solver *solver, const struct selec
     return plan;
 }
 
-static struct count_plan pi_at_once(const enum summand_kind kind, const uint64_t x,
+static struct count_plan pi_at_once(const enum summand_kind kind, const uint128_t x,
                                     const uint32_t strategy, const double seconds) {
     struct count_plan plan = {0};
     add_summand(&plan,
@@ -47,11 +47,11 @@ static struct count_plan pi_at_once(const enum summand_kind kind, const uint64_t
 }
 
 static struct count_plan pi_from(const struct solver *solver, const struct anchor from,
-                                 const uint32_t from_strategies, const uint64_t x,
+                                 const uint32_t from_strategies, const uint128_t x,
                                  const uint32_t strategies) {
     struct count_plan plan = {0};
     if (x != from.x) {
-        const struct selection between = {.lo = min_u64(x, from.x) + 1, .hi = max_u64(x, from.x)};
+        const struct selection between = {.lo = min_u128(x, from.x) + 1, .hi = max_u128(x, from.x)};
         plan = by_scan(solver, &between, strategies);
         plan.summands[0].subtracted = x < from.x;
     }
@@ -61,7 +61,7 @@ static struct count_plan pi_from(const struct solver *solver, const struct ancho
 }
 
 // At most one summand.
-static struct count_plan plan_pi(const struct solver *solver, const uint64_t x,
+static struct count_plan plan_pi(const struct solver *solver, const uint128_t x,
                                  const uint32_t strategies) {
     struct engine *engine = solver->engine;
     if (x < 2) {
@@ -77,7 +77,8 @@ static struct count_plan plan_pi(const struct solver *solver, const uint64_t x,
         consider(&best, pi_from(solver, end, BY_PAGES, x, strategies));
     }
     struct anchor anchor;
-    if ((strategies & BY_ANCHORS) && anchors_nearest(&engine->anchors, x, &anchor)) {
+    if ((strategies & BY_ANCHORS) && anchors_nearest(&engine->anchors, x, &anchor) &&
+        (anchor.x == x || !reaches_unproven_primes(max_u128(x, anchor.x)))) {
         consider(&best, pi_from(solver, anchor, BY_ANCHORS, x, strategies));
     }
     if (strategies & (BY_FORMULA | BY_SECOND_FORMULA)) {
@@ -94,15 +95,8 @@ static struct count_plan plan_pi(const struct solver *solver, const uint64_t x,
 static struct count_plan by_difference(const struct solver *solver,
                                        const struct selection *selection,
                                        const uint32_t strategies) {
-    const bool is_wide = selection->hi > UINT64_MAX;
-    struct count_plan plan =
-        plan_pi(solver, is_wide ? UINT64_MAX : (uint64_t)selection->hi, strategies);
-    struct count_plan before = plan_pi(solver, max_u64((uint64_t)selection->lo, 1) - 1, strategies);
-    // pi stops at 2^64, and a scan goes on from there.
-    if (is_wide) {
-        const struct selection rest = {.lo = (uint128_t)1 << 64, .hi = selection->hi};
-        add_summand(&plan, by_scan(solver, &rest, strategies | BY_PARTIAL_SIEVE).summands[0]);
-    }
+    struct count_plan plan = plan_pi(solver, selection->hi, strategies);
+    struct count_plan before = plan_pi(solver, max_u128(selection->lo, 1) - 1, strategies);
     plan.selection = *selection;
     plan.known -= before.known;
     plan.strategies |= before.strategies;
@@ -125,7 +119,7 @@ uint32_t counting_strategies(const struct query *query) {
 struct count_plan plan_count(const struct solver *solver, const struct selection *selection,
                              const uint32_t strategies) {
     struct count_plan best = by_scan(solver, selection, strategies);
-    if (selection_is_plain(selection) && selection->lo <= UINT64_MAX) {
+    if (selection_is_plain(selection) && selection->hi <= MAX_FORMULA_X) {
         const bool beats_backend =
             best.seconds <= solver->handoff_seconds && selection->lo > BACKEND_MIN_FORMULA_X;
         const uint32_t worthwhile = beats_backend ? HOST_STRATEGIES : ANY_STRATEGY;
@@ -148,7 +142,7 @@ static struct count_plan by_recut_sieve(const struct solver *solver,
     return plan;
 }
 
-static bool runs_formula_at(const struct count_plan *plan, const uint64_t x) {
+static bool runs_formula_at(const struct count_plan *plan, const uint128_t x) {
     bool found = false;
     for (uint32_t i = 0; i < plan->summand_count; i++) {
         found |=
@@ -165,12 +159,13 @@ static struct count_plan by_second_formula(const struct solver *solver,
     struct count_plan plan = plan_count(solver, selection, BY_SECOND_FORMULA);
     for (uint32_t i = plan.summand_count; i-- > 0;) {
         struct summand *formula = &plan.summands[i];
-        const uint64_t x = (uint64_t)formula->plan.selection.hi;
+        const uint128_t x = formula->plan.selection.hi;
         if (formula->kind == SUMMAND_FORMULA && runs_formula_at(first, x)) {
-            formula->plan.selection.hi -= min_u64(x / 16 + 1, MAX_SHORTFALL);
+            formula->plan.selection.hi -= min_u128(x / 16 + 1, MAX_SHORTFALL);
             const struct selection rest = {.lo = formula->plan.selection.hi + 1, .hi = x};
             add_summand(&plan, (struct summand){SUMMAND_SCAN, formula->subtracted,
-                                                plan_scan(solver, &rest, BY_SIEVE | BY_TEST)});
+                                                plan_scan(solver, &rest,
+                                                          BY_SIEVE | BY_PARTIAL_SIEVE | BY_TEST)});
         }
     }
     plan.repeats_formula = true;
@@ -186,7 +181,8 @@ struct count_plan plan_recount(const struct solver *solver, const struct selecti
         first->strategies | (!is_wide && first->strategies & BY_PARTIAL_SIEVE ? BY_SIEVE : 0);
     const uint32_t bitmaps = BY_PAGES | BY_RESIDENT | BY_SIEVE;
     if (first_strategies & BY_FORMULA) {
-        const struct count_plan scan = by_scan(solver, selection, BY_SIEVE | BY_TEST);
+        const struct count_plan scan =
+            by_scan(solver, selection, BY_SIEVE | BY_PARTIAL_SIEVE | BY_TEST);
         const struct count_plan formula = by_second_formula(solver, selection, first);
         return scan.seconds <= fmax(formula.seconds, AFFORDABLE_CHECK_SECONDS) ? scan : formula;
     }
@@ -202,11 +198,20 @@ struct count_plan plan_recount(const struct solver *solver, const struct selecti
         selection->hi - selection->lo < PAGE_NUMBERS) {
         return other;
     }
-    // No formula counts tuplets, classes or primes past 2^64, and a long range is beyond the test.
+    // No formula counts tuplets, classes or primes past 1e27, and a long range is beyond the test.
     const struct count_plan again =
         by_recut_sieve(solver, selection, is_partial ? BY_PARTIAL_SIEVE : BY_SIEVE);
     const double worth = again.seconds * (is_wide ? OTHER_SIEVE_FACTOR : 1);
     return other.seconds <= fmax(worth, AFFORDABLE_CHECK_SECONDS) ? other : again;
+}
+
+bool plan_is_unproven(const struct count_plan *plan) {
+    bool found = false;
+    for (uint32_t i = 0; i < plan->summand_count; i++) {
+        found |= plan->summands[i].kind == SUMMAND_SCAN &&
+                 reaches_unproven_primes(plan->summands[i].plan.selection.hi);
+    }
+    return found;
 }
 
 void counter_begin(struct counter *counter, struct solver *solver, const struct count_plan *plan) {
@@ -223,8 +228,8 @@ void counter_begin(struct counter *counter, struct solver *solver, const struct 
 }
 
 static enum step step_formula(struct counter *counter, struct solver *solver,
-                              const struct scan_plan *plan, uint64_t *pi) {
-    const struct formula_spec spec = {.x = (uint64_t)plan->selection.hi,
+                              const struct scan_plan *plan, uint128_t *pi) {
+    const struct formula_spec spec = {.x = plan->selection.hi,
                                       .second_opinion = plan->strategy == BY_SECOND_FORMULA};
 
     if (spec.x < BACKEND_MIN_FORMULA_X) {
@@ -236,15 +241,18 @@ static enum step step_formula(struct counter *counter, struct solver *solver,
     if (step != STEP_DONE) {
         return step;
     }
-    *pi = (uint64_t)counter->formula.pi;
-    solver_note_anchor(solver, (uint64_t)spec.x, *pi);
+    *pi = counter->formula.pi;
+    solver_note_anchor(solver, spec.x, *pi);
     return solver_check_count(solver, 0, spec.x, *pi);
 }
 
 static enum step step_summand(struct counter *counter, struct solver *solver,
-                              const struct summand *summand, uint64_t *value) {
+                              const struct summand *summand, uint128_t *value) {
     if (summand->kind == SUMMAND_RANKS) {
-        return resident_pi(solver, (uint64_t)summand->plan.selection.hi, value);
+        uint64_t pi = 0;
+        const enum step step = resident_pi(solver, (uint64_t)summand->plan.selection.hi, &pi);
+        *value = pi;
+        return step;
     }
     if (summand->kind == SUMMAND_FORMULA) {
         return step_formula(counter, solver, &summand->plan, value);
@@ -261,7 +269,7 @@ enum step counter_step(struct counter *counter, struct solver *solver) {
     const struct count_plan *plan = &counter->plan;
     if (counter->summand < plan->summand_count) {
         const struct summand *summand = &plan->summands[counter->summand];
-        uint64_t value = 0;
+        uint128_t value = 0;
         const enum step step = step_summand(counter, solver, summand, &value);
         counter->summand_started = step == STEP_MORE;
         if (step != STEP_DONE) {
@@ -272,7 +280,7 @@ enum step counter_step(struct counter *counter, struct solver *solver) {
             return STEP_MORE;
         }
     }
-    return selection_is_plain(&plan->selection) && plan->selection.hi <= UINT64_MAX
+    return selection_is_plain(&plan->selection)
                ? solver_check_count(solver, plan->selection.lo, plan->selection.hi, counter->total)
                : STEP_DONE;
 }
@@ -286,20 +294,20 @@ enum step check_formula(struct solver *solver, const uint32_t index,
     const struct task_spec task = {.formula = &spec, .formula_result = result};
     const enum step step = solver_run_task(solver, &task, 0);
     if (step == STEP_DONE && result->pi != published[index].pi) {
-        return solver_fail_check(solver,
-                                 "the formula gives pi(%" PRIu64 ") = %" PRIu64 ", not %" PRIu64,
-                                 published[index].x, (uint64_t)result->pi, published[index].pi);
+        return solver_fail_check(solver, "the formula gives pi(%s) = %s, not %s",
+                                 decimal_text(spec.x).text, decimal_text(result->pi).text,
+                                 decimal_text(published[index].pi).text);
     }
     return step;
 }
 
-enum step recount_step(struct counter *counter, struct solver *solver, const uint64_t expected) {
+enum step recount_step(struct counter *counter, struct solver *solver, const uint128_t expected) {
     enum step step = counter_step(counter, solver);
     if (step == STEP_DONE && counter->total != expected) {
-        return solver_fail_check(solver, "two counts of [%s, %s] gave %" PRIu64 " and %" PRIu64,
+        return solver_fail_check(solver, "two counts of [%s, %s] gave %s and %s",
                                  decimal_text(counter->plan.selection.lo).text,
-                                 decimal_text(counter->plan.selection.hi).text, expected,
-                                 counter->total);
+                                 decimal_text(counter->plan.selection.hi).text,
+                                 decimal_text(expected).text, decimal_text(counter->total).text);
     }
     // Two runs of the formula would agree on an error that is the same at every x.
     if (step == STEP_DONE && counter->plan.repeats_formula) {

@@ -12,11 +12,11 @@ struct summand {
     struct scan_plan plan; // for the first two kinds, pi(plan.selection.hi)
 };
 
-enum { MAX_SUMMANDS = 5 };
+enum { MAX_SUMMANDS = 4 };
 
 struct count_plan {
     struct selection selection;
-    uint64_t known; // what the summands are added to, mod 2^64
+    uint128_t known; // what the summands are added to, mod 2^128
     uint32_t summand_count;
     struct summand summands[MAX_SUMMANDS];
     bool repeats_formula; // as a recount of what the formula gave
@@ -28,7 +28,7 @@ struct counter {
     struct count_plan plan;
     uint32_t summand;
     bool summand_started;
-    uint64_t total;
+    uint128_t total;
     struct formula_result formula;
     struct range_scan scan;
 };
@@ -43,6 +43,9 @@ struct count_plan plan_count(const struct solver *solver, const struct selection
 struct count_plan plan_recount(const struct solver *solver, const struct selection *selection,
                                const struct count_plan *first);
 
+// Whether it scans numbers that only a probable-prime test can judge.
+bool plan_is_unproven(const struct count_plan *plan);
+
 void counter_begin(struct counter *counter, struct solver *solver, const struct count_plan *plan);
 
 // With STEP_DONE, `total` is the count and has passed its checks.
@@ -53,4 +56,4 @@ enum { FORMULA_CHECKS = 3 };
 enum step check_formula(struct solver *solver, uint32_t index, struct formula_result *result);
 
 // Steps a recount. At its end the answer is verified if it found `expected`, and fails if not.
-enum step recount_step(struct counter *counter, struct solver *solver, uint64_t expected);
+enum step recount_step(struct counter *counter, struct solver *solver, uint128_t expected);

@@ -26,7 +26,8 @@ static enum step step(struct solver *solver) {
     struct count_state *state = solver->state;
     if (state->counts_begun == 0) {
         state->counts_begun = 1;
-        if (query->options[OPTION_METHOD] != METHOD_CHEAPEST && query->hi <= MAX_SIEVED_NUMBER) {
+        if (query->options[OPTION_METHOD] != METHOD_CHEAPEST &&
+            !(state->first.strategies & BY_PARTIAL_SIEVE)) {
             solver_note_source(solver, query->options[OPTION_METHOD] == METHOD_SIEVE
                                            ? SOURCE_SIEVE
                                            : SOURCE_FORMULA);
@@ -34,17 +35,16 @@ static enum step step(struct solver *solver) {
         counter_begin(&state->counter, solver, &state->first);
     }
     if (state->counts_begun == 2) {
-        return recount_step(&state->counter, solver, (uint64_t)solver->answer.value);
+        return recount_step(&state->counter, solver, solver->answer.value);
     }
     const enum step counted = counter_step(&state->counter, solver);
     if (counted != STEP_DONE) {
         return counted;
     }
     solver->answer.value = state->counter.total;
-    solver->answer.unproven =
-        state->counter.total != 0 && reaches_unproven_primes(state->first.selection.hi);
+    solver->answer.unproven = state->counter.total != 0 && plan_is_unproven(&state->first);
     if (query->kind == QUERY_PI) {
-        solver_note_anchor(solver, (uint64_t)query->n, state->counter.total);
+        solver_note_anchor(solver, query->n, state->counter.total);
     }
     if (!query->options[OPTION_VERIFY]) {
         return STEP_DONE;

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "daemon/api/decimal.h"
 #include "daemon/query/resident.h"
 #include "daemon/query/validation.h"
 #include "kernels/math/factoring/factor.h"
@@ -43,12 +44,18 @@ uint64_t neighbouring_prime(struct solver *solver, const uint64_t n, const bool 
     return upward ? next_prime(n) : previous_prime(n);
 }
 
-enum step answer_with_prime(struct solver *solver, const uint64_t prime) {
-    if (!is_prime(prime)) {
-        return solver_fail_check(solver, "the search ended on %" PRIu64 ", which is not prime",
-                                 prime);
+uint128_t neighbouring_wide_prime(struct solver *solver, const uint128_t n, const bool upward) {
+    solver_note_source(solver, SOURCE_TEST);
+    return upward ? wide_next_prime(n) : wide_previous_prime(n);
+}
+
+enum step answer_with_prime(struct solver *solver, const uint128_t prime) {
+    if (!wide_is_prime(prime)) {
+        return solver_fail_check(solver, "the search ended on %s, which is not prime",
+                                 decimal_text(prime).text);
     }
     solver->answer.value = prime;
+    solver_note_prime(solver, prime);
     return STEP_DONE;
 }
 
@@ -125,7 +132,7 @@ bool lookup_suffices(const struct solver *solver, const struct query *query) {
     case QUERY_NTH:
         return resident_covers(solver, 0) && query->n <= resident_primes(solver->engine);
     case QUERY_PI:
-        return resident_covers(solver, (uint64_t)query->n);
+        return query->n <= UINT64_MAX && resident_covers(solver, (uint64_t)query->n);
     case QUERY_FACTOR:
         return query->n <= UINT64_MAX;
     case QUERY_NEXT:

@@ -13,8 +13,10 @@ enum step look_up(struct solver *solver);
 // The nearest prime strictly above or below n, or 0 where there is none.
 uint64_t neighbouring_prime(struct solver *solver, uint64_t n, bool upward);
 
+uint128_t neighbouring_wide_prime(struct solver *solver, uint128_t n, bool upward);
+
 // Makes `prime` the answer, if it passes the primality test.
-enum step answer_with_prime(struct solver *solver, uint64_t prime);
+enum step answer_with_prime(struct solver *solver, uint128_t prime);
 
 // Whether the listed primes ascend and divide n and leave at most a larger factor, so that the
 // expansion multiplies back to n. It does not test them for primality.

@@ -1,15 +1,13 @@
 // /nth outside the resident ranks, and with after or before. Guess where the prime lies, count the
 // primes up to the guess, and repeat from there: each round leaves about the square root of the
 // distance. The last few primes are stepped through.
-#include <inttypes.h>
-#include <math.h>
-#include <stdlib.h>
+#include "daemon/api/decimal.h"
 
 #include "daemon/query/density.h"
 #include "daemon/query/plan/counter.h"
 #include "daemon/query/solvers/lookup.h"
 #include "daemon/query/validation.h"
-#include "kernels/math/roots.h"
+#include "kernels/math/wide/integers.h"
 
 enum { MAX_STEPPED_PRIMES = 32, MAX_ROUNDS = 64 };
 
@@ -18,14 +16,14 @@ static const double STEP_SECONDS_A_PRIME = 3e-6;
 // The answer is the missing-th prime above `at`. If missing is 0, it is the last prime up to `at`;
 // if -1, the one before that; and so on.
 struct place {
-    uint64_t at;
-    int64_t missing;
+    uint128_t at;
+    __int128 missing;
 };
 
 struct round {
     struct place from;
     bool counts; // else it steps to the answer
-    uint64_t guess;
+    uint128_t guess;
     struct count_plan plan;
     double seconds;
 };
@@ -41,19 +39,19 @@ struct nth_state {
     struct counter counter;
 };
 
-static struct selection between(const uint64_t a, const uint64_t b) {
-    return (struct selection){.lo = min_u64(a, b) + 1, .hi = max_u64(a, b)};
+static struct selection between(const uint128_t a, const uint128_t b) {
+    return (struct selection){.lo = min_u128(a, b) + 1, .hi = max_u128(a, b)};
 }
 
 static struct round plan_round(const struct solver *solver, const struct place from,
                                const uint32_t strategies) {
     struct round round = {.from = from, .plan.strategies = BY_TEST};
-    const uint64_t primes = (uint64_t)llabs(from.missing);
+    const uint128_t primes = (uint128_t)(from.missing < 0 ? -from.missing : from.missing);
     round.counts = primes > MAX_STEPPED_PRIMES || !(strategies & BY_TEST);
-    round.guess = estimate_position(from.at, from.missing);
+    round.guess = min_u128(estimate_position(from.at, from.missing), nth_top(&solver->query));
     round.guess =
-        from.missing > 0 ? max_u64(round.guess, from.at + 1) : min_u64(round.guess, from.at - 1);
-    round.seconds = (double)min_u64(primes + 1, MAX_STEPPED_PRIMES) * STEP_SECONDS_A_PRIME;
+        from.missing > 0 ? max_u128(round.guess, from.at + 1) : min_u128(round.guess, from.at - 1);
+    round.seconds = (double)min_u128(primes + 1, MAX_STEPPED_PRIMES) * STEP_SECONDS_A_PRIME;
     if (round.counts) {
         const struct selection range = between(from.at, round.guess);
         round.plan = plan_count(solver, &range, strategies);
@@ -65,7 +63,7 @@ static struct round plan_round(const struct solver *solver, const struct place f
 // The rounds after the first. A method chooses how the bulk is counted, not the last few primes.
 static uint32_t closing_strategies(const struct query *query) {
     return query->options[OPTION_METHOD] == METHOD_CHEAPEST ? counting_strategies(query)
-                                                            : BY_SIEVE | BY_TEST;
+                                                            : BY_SIEVE | BY_PARTIAL_SIEVE | BY_TEST;
 }
 
 static double closing_seconds(const struct round *first, const struct solver *solver,
@@ -74,37 +72,37 @@ static double closing_seconds(const struct round *first, const struct solver *so
         return 0;
     }
     const struct selection *counted = &first->plan.selection;
-    const uint64_t miss = square_root((uint64_t)(counted->hi - counted->lo));
+    const uint128_t miss = wide_square_root(counted->hi - counted->lo);
     const struct selection rest = {.lo = counted->hi - miss, .hi = counted->hi};
     return plan_count(solver, &rest, closing_strategies(query)).seconds;
 }
 
 static struct place origin_of(const struct query *query) {
     if (query_has(query, OPTION_BEFORE)) {
-        return (struct place){counting_origin(query) - 1, 1 - (int64_t)query->n};
+        return (struct place){counting_origin(query) - 1, 1 - (__int128)query->n};
     }
-    return (struct place){counting_origin(query), (int64_t)query->n};
+    return (struct place){counting_origin(query), (__int128)query->n};
 }
 
 // If `prime` is the answer, this range holds n primes.
-static struct selection span_to(const struct query *query, const uint64_t prime) {
-    const uint64_t origin = origin_of(query).at;
+static struct selection span_to(const struct query *query, const uint128_t prime) {
+    const uint128_t origin = origin_of(query).at;
     return query_has(query, OPTION_BEFORE)
-               ? (struct selection){.lo = min_u64(prime, origin), .hi = origin}
+               ? (struct selection){.lo = min_u128(prime, origin), .hi = origin}
                : between(origin, prime);
 }
 
-static bool at_an_end(const struct place place) {
-    return place.missing > 0 ? place.at >= LARGEST_PRIME : place.at < 2;
+static bool at_an_end(const struct query *query, const struct place place) {
+    return place.missing > 0 ? place.at >= nth_top(query) : place.at < 2;
 }
 
 // An anchor's exact count aims better than Riemann's estimate, so the search may start from it.
 static void consider_anchor(struct nth_state *state, const struct solver *solver,
-                            const uint64_t n) {
+                            const uint128_t n) {
     struct anchor anchor;
     if (anchors_nearest(&solver->engine->anchors, state->round.guess, &anchor)) {
-        const struct place from = {anchor.x, (int64_t)n - (int64_t)anchor.pi};
-        const struct round round = plan_round(solver, from, BY_TEST | BY_SIEVE);
+        const struct place from = {anchor.x, (__int128)n - (__int128)anchor.pi};
+        const struct round round = plan_round(solver, from, BY_TEST | BY_SIEVE | BY_PARTIAL_SIEVE);
         state->anchored = round.seconds < state->round.seconds;
         if (state->anchored) {
             state->round = round;
@@ -121,7 +119,7 @@ static double plan(struct solver *solver) {
     state->round = plan_round(solver, origin_of(query),
                               may_anchor ? strategies & ~(uint32_t)BY_ANCHORS : strategies);
     if (may_anchor) {
-        consider_anchor(state, solver, (uint64_t)query->n);
+        consider_anchor(state, solver, query->n);
     }
     // Steps read the cache where they can.
     state->first = state->round.plan;
@@ -136,12 +134,13 @@ static double plan(struct solver *solver) {
     return seconds;
 }
 
-static uint64_t step_to_prime(struct solver *solver, const struct place from) {
+static uint128_t step_to_prime(struct solver *solver, const struct place from) {
     const bool upward = from.missing > 0;
-    // The greatest 64-bit number is composite, so nothing is lost where the sum saturates.
-    uint64_t prime = upward ? from.at : add_saturating(from.at, 1);
-    for (int64_t left = upward ? from.missing : 1 - from.missing; left > 0; left--) {
-        prime = neighbouring_prime(solver, prime, upward);
+
+    uint128_t prime = upward ? from.at : from.at + 1;
+    for (__int128 left = upward ? from.missing : 1 - from.missing; left > 0; left--) {
+        prime = prime < LARGEST_PRIME ? neighbouring_prime(solver, (uint64_t)prime, upward)
+                                      : neighbouring_wide_prime(solver, prime, upward);
         if (prime == 0) {
             break;
         }
@@ -150,15 +149,15 @@ static uint64_t step_to_prime(struct solver *solver, const struct place from) {
 }
 
 static enum step finish(struct nth_state *state, struct solver *solver, const struct query *query) {
-    const uint64_t prime = step_to_prime(solver, state->round.from);
-    if (prime == 0) {
+    const uint128_t prime = step_to_prime(solver, state->round.from);
+    if (prime == 0 || prime > nth_top(query)) {
         return solver_fail_no_prime(solver);
     }
     if (answer_with_prime(solver, prime) == STEP_FAILED) {
         return STEP_FAILED;
     }
-    if (counts_from_start(query)) {
-        solver_note_anchor(solver, prime, (uint64_t)query->n);
+    if (counts_from_start(query) && !solver->answer.unproven) {
+        solver_note_anchor(solver, prime, query->n);
     }
     if (!query->options[OPTION_VERIFY]) {
         return STEP_DONE;
@@ -173,15 +172,15 @@ static enum step finish(struct nth_state *state, struct solver *solver, const st
 static enum step next_round(struct nth_state *state, struct solver *solver,
                             const struct query *query) {
     const struct round *round = &state->round;
-    const int64_t counted = (int64_t)state->counter.total;
+    const __int128 counted = (__int128)state->counter.total;
     const struct place reached = {round->guess, round->from.missing +
                                                     (round->from.missing > 0 ? -counted : counted)};
-    if (at_an_end(reached)) {
+    if (at_an_end(query, reached)) {
         return solver_fail_no_prime(solver);
     }
     if (++state->rounds == MAX_ROUNDS) {
-        return solver_fail_check(solver, "the search for prime %" PRIu64 " does not settle",
-                                 (uint64_t)query->n);
+        return solver_fail_check(solver, "the search for prime %s does not settle",
+                                 decimal_text(query->n).text);
     }
     state->round = plan_round(solver, reached, closing_strategies(query));
     state->stage = NTH_PLANNED;
@@ -193,7 +192,7 @@ static enum step step(struct solver *solver) {
 
     struct nth_state *state = solver->state;
     if (state->stage == NTH_VERIFYING) {
-        return recount_step(&state->counter, solver, (uint64_t)query->n);
+        return recount_step(&state->counter, solver, query->n);
     }
     if (state->anchored) {
         state->anchored = false;

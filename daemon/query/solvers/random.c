@@ -125,9 +125,10 @@ static enum step step(struct solver *solver) {
         return pass_draws(state, solver);
     }
     if (state->primes == NULL) {
-        state->capacity = state->is_long ? state->draws << state->is_wide
-                                         : bound_count(state->range.lo, state->range.hi).max +
-                                               BACKEND_MIN_LIST_CAPACITY;
+        state->capacity = state->is_long
+                              ? state->draws << state->is_wide
+                              : (size_t)bound_count(state->range.lo, state->range.hi).max +
+                                    BACKEND_MIN_LIST_CAPACITY;
         state->primes =
             budget_allocate(solver->engine->config.memory, state->capacity, sizeof *state->primes);
     }

@@ -24,7 +24,9 @@ static enum step pin(struct solver *solver, uint64_t *page) {
 
 static enum step check_counts(struct solver *solver) {
     // OEIS A006880 and A007053.
-    static const struct anchor published[] = {
+    static const struct {
+        uint64_t x, pi;
+    } published[] = {
         {100000, 9592},
         {1000000, 78498},
         {10000000, 664579},
