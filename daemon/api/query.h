@@ -7,6 +7,7 @@
 
 enum { QUERY_TEXT_SIZE = 128 + BIG_MAX_DIGITS + 48 * OPTION_KINDS };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the kind and n are written first
 struct query {
     enum query_kind kind;
     unsigned __int128 n;      // the argument of a query that takes one

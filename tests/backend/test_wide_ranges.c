@@ -299,10 +299,12 @@ Test(wide_ranges, are_estimated_so_that_the_cheaper_method_wins) {
     struct backend *backend = fixture_open((struct backend_config){0});
     const struct scan_spec cheaper_and_dearer[][2] = {
         {partial_scan(SCAN_COUNT, POWER(70), 1000), complete_scan(SCAN_COUNT, POWER(70), 1000)},
-        {complete_scan(SCAN_COUNT, POWER(64), 1e13), partial_scan(SCAN_COUNT, POWER(127), 1e13)},
-        {partial_scan(SCAN_COUNT, TOP - 1000, 1000), partial_scan(SCAN_COUNT, POWER(127), 1e12)},
-        {complete_scan(SCAN_COUNT, POWER(64), 1e9),
-         complete_scan(SCAN_COUNT, MAX_SIEVED_NUMBER - 1000000000, 1e9)},
+        {complete_scan(SCAN_COUNT, POWER(64), 10000000000000),
+         partial_scan(SCAN_COUNT, POWER(127), 10000000000000)},
+        {partial_scan(SCAN_COUNT, TOP - 1000, 1000),
+         partial_scan(SCAN_COUNT, POWER(127), 1000000000000)},
+        {complete_scan(SCAN_COUNT, POWER(64), 1000000000),
+         complete_scan(SCAN_COUNT, MAX_SIEVED_NUMBER - 1000000000, 1000000000)},
     };
     for (size_t i = 0; i < COUNT_OF(cheaper_and_dearer); i++) {
         const double less = backend->ops->scan_seconds(backend, &cheaper_and_dearer[i][0]);

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+from bench.programs import expect_equal
 from bench.results import Result, quantity
 from bench.service import Service
 from bench.session import Row, Session, short
@@ -65,11 +66,24 @@ def growth(session: Session) -> Iterator[Result]:
     )
 
 
+def published(route: str, exponent: int, expected: int, session: Session) -> Iterator[Result]:
+    """One run without a peer, which would take from minutes to half an hour."""
+    name = f"{route}-1e{exponent}"
+    if session.quick:
+        exponent, expected = (9, 50847534) if route == "pi" else (8, 2038074743)
+    reply = session.service().get(f"/{route}/1e{exponent}?method=formula&wide=1")
+    expect_equal(int(reply.text), expected, f"{route}(1e{exponent})")
+    yield Result(name, f"{route}(1e{exponent})", reply.seconds, checked="OEIS")
+
+
 GPU_ROWS = [
     formula_row("pi-1e15", "pi", 10**15, [10, 30]),
     formula_row("pi-1e18", "pi", 10**18, [20, 70]),
     formula_row("pi-2p64", "pi", 2**64 - 1, [20, 70]),
     formula_row("nth-1e17", "nth", 10**17, [20, 70]),
+    Row("pi-1e20", "formula", partial(published, "pi", 20, 2220819602560918840)),
+    Row("pi-1e22", "formula", partial(published, "pi", 22, 201467286689315906290)),
+    Row("nth-1e19", "formula", partial(published, "nth", 19, 465675465116607065549)),
     Row("pi-ladder", "formula", ladder),
     Row("growth", "formula", growth),
 ]

@@ -162,6 +162,9 @@ static enum backend_status step_task(struct backend_task *opaque) {
     opaque->done = fmax(opaque->done, task->real->done);
     const bool delivers =
         lists ? status <= BACKEND_MORE && task->scan->listed != 0 : status == BACKEND_OK;
+    if (delivers && task->x > UINT64_MAX && task->fake->pose.wide_pi != NULL) {
+        task->formula->pi = task->fake->pose.wide_pi(task->x);
+    }
     struct fault fault = {0};
     if (delivers && meets(task->fake, task->point, 1 << FAULT_FLIP, &fault)) {
         flip(task, &fault);
@@ -247,7 +250,10 @@ static enum backend_status open_formula(struct backend *backend, const struct fo
         begin_open(fake, AT_OPEN_FORMULA,
                    spec->second_opinion ? &fake->counts.second_opinions : &fake->counts.formulas);
     if (status == BACKEND_OK) {
-        status = fake->real->ops->open_formula(fake->real, spec, result, &model.real);
+        const struct formula_spec least = {.x = BACKEND_MIN_FORMULA_X};
+        const bool is_posed = spec->x > UINT64_MAX && fake->pose.wide_pi != NULL;
+        status = fake->real->ops->open_formula(fake->real, is_posed ? &least : spec, result,
+                                               &model.real);
     }
     return wrap(fake, status, AT_OPEN_FORMULA, &model, task);
 }

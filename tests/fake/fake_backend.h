@@ -34,6 +34,8 @@ struct fake_pose {
     const char *name;
     uint64_t memory_free;
     double scan_cost_factor, formula_cost_factor;
+    uint128_t (*wide_pi)(
+        uint128_t x); // stands in for the formula past 2^64, where it takes minutes
 };
 
 void fake_backend_pose(struct backend *backend, struct fake_pose pose);

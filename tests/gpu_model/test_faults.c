@@ -64,8 +64,11 @@ static enum backend_status by_wide_numbers(struct backend *backend, const enum n
     const uint128_t semiprime = (uint128_t)1009 * UINT64_C(18446744073709551557);
     uint128_t next = 0;
     struct wide_factorization found = {0};
-    const struct numbers_spec spec = {goal, 1, .is_wide = true,
-                                      .wide = {&semiprime, &next, &found}};
+    const struct numbers_spec spec = {
+        .goal = goal,
+        .count = 1,
+        .is_wide = true,
+        .wide = {.inputs = &semiprime, .values = &next, .factors = &found}};
     struct backend_task *task = NULL;
     const enum backend_status status =
         finish(backend->ops->open_numbers(backend, &spec, &task), &task);

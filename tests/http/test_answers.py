@@ -62,13 +62,14 @@ def test_known_answers_as_a_batch(daemon, op):
 @pytest.mark.parametrize(("text", "expected"), table("numbers.tsv"))
 def test_a_number_means_the_same_everywhere(daemon, text, expected):
     escaped = quote(text, safe="+*^(),")
-    route = "pi" if expected == "out_of_range" else "isprime"  # the table is for 64 bits
-    path = daemon.get(f"/{route}/{escaped}").json()
     option = daemon.get(f"/random/2/2?seed={escaped}").json()
-    (row,) = daemon.post(f"/{route}", f'["{text}"]'.encode()).json()["results"]
-    assert (path.get("n") or path["code"]) == expected
     assert (option.get("seed") or option["code"]) == expected
-    assert (row.get("n") or row["error"]["code"]) == expected
+    path = daemon.get(f"/isprime/{escaped}").json()
+    (row,) = daemon.post("/isprime", f'["{text}"]'.encode()).json()["results"]
+    found = path.get("n") or path["code"]
+    assert (row.get("n") or row["error"]["code"]) == found
+    # The table is for 64 bits, as a seed is.
+    assert found == expected or (expected == "out_of_range" and int(found) >= 2**64)
 
 
 BODIES = [

@@ -220,7 +220,7 @@ def test_what_is_too_large_is_refused_before_any_work(daemon):
         ),
         ("/count/2^200/2^200+9", "2^128"),
         ("/next/2^70?mod=2^128&rem=1", "2^128"),
-        *((f"/{route}/2^64", "2^64") for route in ("pi", "nth")),
+        *((f"/{route}/1e28", "1e27") for route in ("pi", "nth")),
     ],
 )
 def test_a_refusal_names_the_reach(daemon, path, reach):
@@ -237,7 +237,13 @@ def test_a_refusal_names_the_reach(daemon, path, reach):
         ("/count/2^100/2^100+2^64+100", "too_expensive"),
         ("/sum/0/2^128", "too_expensive out_of_range"),
         ("/gaps/2^64/2^128", "too_expensive"),
-        ("/count/2^70/2^70+9?method=formula", "out_of_range invalid_request"),
+        ("/count/1e27/1e27+9?method=formula", "out_of_range"),
+        ("/pi/1e27+1", "out_of_range"),
+        ("/pi/1e27", "too_expensive"),
+        ("/nth/1e18", "no_such_prime"),
+        ("/nth/1e25", "too_expensive"),
+        ("/nth/2e25", "out_of_range"),
+        ("/nth/1?after=1e27", "out_of_range"),
         ("/primes/2^64-99/2^64+99?format=binary", "out_of_range invalid_request"),
         ("/isprime/7?format=binary128", "invalid_request"),
         ("/next/7?wide=2", "invalid_request"),
@@ -245,6 +251,48 @@ def test_a_refusal_names_the_reach(daemon, path, reach):
 )
 def test_what_cannot_be_done_is_refused_at_once(daemon, path, codes):
     assert refusal(daemon, path)[0] in codes.split()
+
+
+# Counting by formula
+
+
+@pytest.mark.skipif(BACKEND != "cuda", reason="too slow without a GPU")
+@pytest.mark.parametrize(
+    ("path", "expected"),
+    [  # OEIS A007053, A006880 and A006988
+        ("/pi/2^65?verify=1", 837903145466607212),
+        ("/pi/2^66?method=formula", 1649819700464785589),
+        ("/count/1e20/1e21?method=formula", 21127269486018731928 - 2220819602560918840),
+        ("/nth/425656284035217744?wide=1", 2**64 + 13),
+        ("/nth/2220819602560918840?wide=1&method=formula", 10**20 - 11),
+        ("/nth/1e18?wide=1&verify=1", 44211790234832169331),
+        ("/nth/1e19?wide=1", 465675465116607065549),
+    ],
+)
+def test_published_counts_and_ranks(daemon, path, expected):
+    body = ask(daemon, path)
+    assert int(body.get("count") or body["prime"]) == expected
+    assert ("proven" in body, body.get("verified", False)) == (False, "verify" in path)
+
+
+@pytest.mark.skipif(BACKEND != "cuda", reason="too slow without a GPU")
+def test_a_batch_of_counts_by_formula(daemon):
+    reply = daemon.post("/pi?format=text&method=formula", b"2^66\n100\n1e20\n")
+    assert reply.text.split() == ["1649819700464785589", "25", "2220819602560918840"]
+
+
+@pytest.mark.parametrize("origin", [2**64 - 100, 2**64, 10**20, FIRST_UNPROVED, 10**27 - 10**6])
+def test_nth_counts_from_a_wide_origin(daemon, origin):
+    above = pari.list_primes(origin + 1, origin + 10**5)
+    below = pari.list_primes(origin - 10**5, origin - 1)[::-1]
+    ranks = [1, 2, 5, 32, 33, 1000]
+    for option, primes in [(f"after={origin}&wide=1", above), (f"before={origin}", below)]:
+        results = daemon.post(f"/nth?{option}", lines(ranks)).json()["results"]
+        for n, result in zip(ranks, results, strict=True):
+            assert result == ask(daemon, f"/nth/{n}?{option}")
+            assert int(result["prime"]) == primes[n - 1]
+            assert ("proven" in result) == (primes[n - 1] > FIRST_UNPROVED)
+        assert int(ask(daemon, f"/nth/999?{option}&verify=1")["prime"]) == primes[998]
 
 
 # Single numbers and batches
@@ -414,7 +462,7 @@ def test_a_long_batch_of_mixed_widths_keeps_its_order(daemon, route, rows):
 
 
 def test_a_batch_refuses_only_the_rows_past_its_reach(daemon):
-    for route, rows in (("factor", [6, "2^128", "2^67-1"]), ("pi", [6, "2^64", 7])):
+    for route, rows in (("factor", [6, "2^128", "2^67-1"]), ("pi", [6, "1e28", 7])):
         codes = [row.get("error", {}).get("code") for row in batch(daemon, f"/{route}", rows)]
         assert codes == [None, "out_of_range", None]
     bare = daemon.post("/isprime?format=text", f"[7, {2**89 - 1}, {2**521 - 1}]".encode())

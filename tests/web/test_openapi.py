@@ -174,7 +174,7 @@ def test_probable_answers_are_described(daemon, path, target):
 @pytest.mark.parametrize("path", [path for path in SPEC["paths"] if "{" in path])
 def test_the_reach_is_the_documented_one(daemon, path):
     words, power = re.search(
-        r"(below|up to) (2\^\d+)", SPEC["paths"][path]["get"]["description"]
+        r"(below|up to) (2\^\d+|1e\d+)", SPEC["paths"][path]["get"]["description"]
     ).groups()
     past = power if words == "below" else f"{power}+1"
     # A bad option is read after the numbers, and spares the work.

@@ -40,7 +40,8 @@ static void add_part(const struct scan_spec *spec, const uint64_t *words, const 
         part.listed = 0;
         from += reducer_take(&reducer, words + from, to - from, &part);
         for (size_t i = 0; i < part.listed; i++, total->listed++) {
-            require(total->listed < expected->count && list[i] == expected->primes[total->listed],
+            require(expected != NULL && total->listed < expected->count &&
+                        list[i] == expected->primes[total->listed],
                     "%s: listed %" PRIu64, oracle_describe(spec), list[i]);
         }
     }
