@@ -165,7 +165,7 @@ static bool pass_on(struct relay *relay, const char *bytes, const size_t size) {
     return output_flush();
 }
 
-static bool wants_whole(const struct relay *relay) {
+static bool needs_whole_reply(const struct relay *relay) {
     return relay->unwraps || !row_of(relay)->takes_range;
 }
 
@@ -195,7 +195,7 @@ static bool on_reply(void *context, const char *name, const char *bytes, const s
         return false;
     }
     relay->is_taken = true;
-    if (!wants_whole(relay)) {
+    if (!needs_whole_reply(relay)) {
         return pass_on(relay, bytes, size);
     }
     note_proof(relay, body);
@@ -209,7 +209,7 @@ primed_status relay_ask(struct relay *relay, const char *body, const size_t size
                      row_of(relay)->shape != SHAPE_LIST && !relay->is_unknown_shape;
     relay->is_typed = relay->is_taken = false;
     const char *options[OPTION_KINDS + 2] = {":whole"};
-    size_t count = wants_whole(relay);
+    size_t count = needs_whole_reply(relay);
     for (enum option_kind option = 0; option < OPTION_KINDS; option++) {
         options[count] =
             option == OPTION_FORMAT && relay->unwraps ? "format=json" : command->options[option];

@@ -206,9 +206,9 @@ Test(points, bounds_and_estimates_hold_to_the_top_of_64_bits) {
         const uint64_t x = published[i][0];
         const uint64_t pi = published[i][1];
         const struct count_bounds bounds = bound_count(0, x);
-        const uint64_t estimate = estimate_position(0, (int64_t)pi);
+        const uint128_t estimate = estimate_position(0, pi);
         cr_assert(bounds.min <= pi && pi <= bounds.max);
         cr_assert_lt(bounds.max - bounds.min, pi / 10000000);
-        cr_assert_lt((double)(max_u64(x, estimate) - min_u64(x, estimate)), sqrt((double)x));
+        cr_assert_lt((double)(max_u128(x, estimate) - min_u128(x, estimate)), sqrt((double)x));
     }
 }
