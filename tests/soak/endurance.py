@@ -36,6 +36,7 @@ def choose_request(rng: random.Random) -> tuple[bytes, bool]:
     wide_span = f"{wide}/{wide + rng.getrandbits(rng.randint(1, 17))}"
     endless = [
         f"/pi/{10**15 + low * 10**4}?method=formula",
+        f"/pi/{2**64 + low}",
         f"/sum/{low}/{low + 10**11}",
         f"/primes/{low}/{low + 10**10}?format={rng.choice(('text', 'json', 'binary'))}",
         "/count/1e12/1.1e12?tuplet=2",
@@ -50,6 +51,7 @@ def choose_request(rng: random.Random) -> tuple[bytes, bool]:
         *(f"/{route}/{span}" for route in ("count", "sum", "gaps", "primes")),
         f"/primes/{span}?tuplet=3",
         f"/primes/{n}/2^64-1?limit=20",
+        f"/nth/{low % 1000 + 1}?after={wide % 10**27}&wide=1",
         f"/random/0/{n}?count={rng.randint(1, 2000)}",
         f"/pi/{low % 10**8}?verify=1",  # it sieves, which is slow under a sanitizer
         *(f"/{route}/{wide}" for route in ("isprime", "next", "prev", "factor")),
@@ -63,7 +65,9 @@ def choose_request(rng: random.Random) -> tuple[bytes, bool]:
     if choice > 0.9:
         line = f"POST /{rng.choice(('isprime', 'next', 'factor', 'pi', 'nth'))}"
         body = "\n".join(str(low + row) for row in range(rng.getrandbits(rng.randint(1, 14)) + 1))
-        body += "".join(f"\n{other}" for other in (wide, huge % 2**400) if rng.random() < 0.3)
+        # Within reach, a wide pi or nth would be endless.
+        lift = 10**27 * line.endswith(("pi", "nth"))
+        body += "".join(f"\n{lift + row}" for row in (wide, huge % 2**400) if rng.random() < 0.3)
     events = "Accept: text/event-stream\r\n" * (rng.random() < 0.15)
     head = f"{line} HTTP/1.1\r\nHost: soak\r\nConnection: close\r\n{events}"
     return f"{head}Content-Length: {len(body)}\r\n\r\n{body}".encode(), choice < 0.1
