@@ -52,7 +52,7 @@ MATH_INLINE uint64_t reciprocal_divide_wide(const uint64_t u, const double round
 MATH_INLINE uint64_t formula_quotient(const uint128_t u, const uint64_t m) {
     return exceeds_64_bits(u)
                ? reciprocal_divide_wide((uint64_t)u, wide_to_double(u), m, 1.0 / (double)(int64_t)m)
-               : (uint64_t)u / m;
+               : (uint64_t)u / m; // NOLINT(clang-analyzer-core.DivideZero): m >= 1
 }
 
 // u / m clamped to [low, high], however large it is; high < 2^61. An m of 0 gives `high`.

@@ -42,7 +42,8 @@ def draw_chart(record: Record) -> str:
         f'<text class="dim" x="16" y="45">Over HTTP, on {escape(machines)}</text>',
     ]
     for decade in range(least, most + 1):
-        x, label = x_of(10**decade), quantity(10**decade, "×")
+        x = x_of(10**decade)
+        label = quantity(10**decade, "×") if decade < 3 else f"1e{decade}×"
         parts += [
             f'<line x1="{x}" x2="{x}" y1="{TOP}" y2="{bottom}"/>',
             f'<text class="dim" x="{x}" y="{bottom + 18}" text-anchor="middle">{label}</text>',

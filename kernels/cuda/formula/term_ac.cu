@@ -164,6 +164,7 @@ DEVICE_INLINE bool may_have_easy_leaves(const gpu_run &run, const uint64_t slot)
     if (code == 0 || code / 2 == NO_SMALL_FACTOR) {
         return false;
     }
+    // NOLINTNEXTLINE(bugprone-integer-division): the quotient is an index
     const double factor = run.plain_primes[code / 2];
     return factor * factor * factor * (double)slot_number(slot) >
            0.999 * wide_to_double(run.plan.x);
