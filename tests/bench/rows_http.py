@@ -5,6 +5,7 @@ import json
 import select
 import socket
 import statistics
+import time
 from collections.abc import Iterator
 from functools import partial
 
@@ -102,6 +103,10 @@ def short_job_among_long(session: Session) -> Iterator[Result]:
             job = stack.enter_context(socket.create_connection(("127.0.0.1", service.port)))
             target = f"/count/0/{100 * width + index}?method=sieve"
             job.sendall(f"GET {target} HTTP/1.1\r\nHost: bench\r\n\r\n".encode())
+        # The daemon takes them in on other threads, so the short one could overtake them.
+        deadline = time.monotonic() + 30
+        while service.status()["queue"]["jobs"] < 198 and time.monotonic() < deadline:
+            time.sleep(0.01)
         loaded, same = session.ask(service, path)
         expect_equal(same, answer, path)
         if (jobs := service.status()["queue"]["jobs"]) < 190:
