@@ -14,7 +14,7 @@ static bool has_kernel(const struct query *query) {
                                              kind == QUERY_PREVIOUS || kind == QUERY_FACTOR);
 }
 
-// For an n that is not.
+// Given an n that fits 64 bits.
 static bool answer_may_be_wide(const struct query *query, const uint128_t n) {
     if (!query_is_wide(query)) {
         return false;

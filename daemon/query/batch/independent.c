@@ -40,7 +40,7 @@ static uint128_t host_value(const enum query_kind kind, const uint128_t n, const
         return wide_is_prime(n);
     }
     if (is_wide) {
-        return kind == QUERY_NEXT ? wide_next_prime(n) : wide_previous_prime(n);
+        return wide_neighbouring_prime(n, kind == QUERY_NEXT);
     }
     return kind == QUERY_NEXT ? next_prime((uint64_t)n) : previous_prime((uint64_t)n);
 }

@@ -46,7 +46,7 @@ uint64_t neighbouring_prime(struct solver *solver, const uint64_t n, const bool 
 
 uint128_t neighbouring_wide_prime(struct solver *solver, const uint128_t n, const bool upward) {
     solver_note_source(solver, SOURCE_TEST);
-    return upward ? wide_next_prime(n) : wide_previous_prime(n);
+    return wide_neighbouring_prime(n, upward);
 }
 
 enum step answer_with_prime(struct solver *solver, const uint128_t prime) {
@@ -145,10 +145,9 @@ bool lookup_suffices(const struct solver *solver, const struct query *query) {
 
 static enum step look_up_wide(struct solver *solver, const enum query_kind kind,
                               const uint128_t n) {
-    const uint128_t prime = kind == QUERY_NEXT       ? wide_next_prime(n)
-                            : kind == QUERY_PREVIOUS ? wide_previous_prime(n)
-                            : wide_is_prime(n)       ? n
-                                                     : 0;
+    const uint128_t prime = kind != QUERY_IS_PRIME ? wide_neighbouring_prime(n, kind == QUERY_NEXT)
+                            : wide_is_prime(n)     ? n
+                                                   : 0;
     solver_note_source(solver, SOURCE_TEST);
     solver_note_prime(solver, prime);
     solver->answer.value = kind == QUERY_IS_PRIME ? prime != 0 : prime;
