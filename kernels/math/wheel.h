@@ -41,6 +41,10 @@ MATH_INLINE uint32_t wheel_bits_through(const uint32_t n) {
     return n / WHEEL * 8 + popcount32(WHEEL_COPRIME_RESIDUES << (31 - n % WHEEL));
 }
 
+MATH_INLINE uint64_t long_wheel_bits_through(const uint64_t n) {
+    return n / WHEEL * 8 + wheel_bits_through((uint32_t)(n % WHEEL));
+}
+
 // The bits of a word whose numbers are at most `offset` past its start; offset < 240.
 MATH_INLINE uint64_t word_mask_through(const uint32_t offset) {
     const uint32_t bits = wheel_bits_through(offset);

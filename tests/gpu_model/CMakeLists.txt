@@ -15,5 +15,5 @@ target_link_libraries(gpu_model PUBLIC primed_seam PRIVATE ${BOOST_CONTEXT})
 set_target_properties(gpu_model PROPERTIES CXX_STANDARD 17 CXX_EXTENSIONS OFF)
 
 primed_test(backend_gpu_model SOURCES open_model.c source_fixture.c test_driver.c
-  test_far_primes.c test_faults.c test_formula.c test_pace.c test_thin_sieve.c
+  test_far_primes.c test_faults.c test_formula.c test_pace.c test_quotients.cpp test_thin_sieve.c
   LIBRARIES backend_suite gpu_model)

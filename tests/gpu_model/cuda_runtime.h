@@ -171,13 +171,3 @@ inline float __uint_as_float(const uint32_t bits) {
 inline float __fdividef(const float a, const float b) {
     return a * (1 / b);
 }
-
-inline uint32_t __double2uint_rn(const double value) {
-    return std::llrint(value);
-}
-
-inline int64_t __double_as_longlong(const double value) {
-    int64_t bits = 0;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}

@@ -106,8 +106,8 @@ static bool sum_cofactors(struct formula_run *run, const struct formula_part par
     }
     const uint64_t to = min_u64(from + divide_up(slots, 8) * 8, layout->cofactor_slots);
     cofactors_classify(gpu, &layout->run, from, to);
-    const uint64_t first = max_u64(from, long_slots_through(part.lo));
-    const uint64_t end = min_u64(to, long_slots_through(part.hi));
+    const uint64_t first = max_u64(from, long_wheel_bits_through(part.lo));
+    const uint64_t end = min_u64(to, long_wheel_bits_through(part.hi));
     if (first < end) {
         term_phi0(gpu, &layout->run, first, end);
         term_c_composites(gpu, &layout->run, first, end);

@@ -9,7 +9,6 @@ enum {
     MIN_WINDOW_PAGES = 3,   // the primes of one page of B lie in two
     BATCH_LEVELS = 1 << 18,
     CAPPED_BATCH_LEVELS = 40,
-    BATCH_PAGES = 2048, // their ranks take 16 MB, and up to 1e12 their primes add up to under 2^64
     // Up to here memory comes from the pool, and without asking the driver what is free.
     MODEST_BYTES = 96 << 20,
 };
@@ -81,9 +80,9 @@ static void arrange(struct formula_layout *layout, const struct sieve_source *so
     layout->last_long_prime = is_capped             ? plan->root4
                               : plan->y > INT32_MAX ? (uint32_t)(plan->x >> 62)
                                                     : 0;
-    layout->cofactor_slots = long_slots_through(last_cofactor(layout));
+    layout->cofactor_slots = long_wheel_bits_through(last_cofactor(layout));
     layout->batch_levels = is_capped ? CAPPED_BATCH_LEVELS : BATCH_LEVELS;
-    layout->batch_numbers = (is_capped ? 2 : BATCH_PAGES) * (uint64_t)PAGE_NUMBERS;
+    layout->batch_numbers = (is_capped ? 2 : EASY_BATCH_PAGES) * (uint64_t)PAGE_NUMBERS;
     // A sum's tallies are four times as large, so the workspace holds fewer levels.
     const uint32_t waves = plan->weight == WEIGHT_SUM ? 1 : layout->is_windowed ? PAUSED_WAVES : 0;
     layout->paused_segments =
@@ -245,8 +244,9 @@ static double slowdown_of(const struct formula_plan *plan) {
 double layout_slots_cost(const struct formula_layout *layout, const uint64_t from,
                          const uint64_t to) {
     const struct formula_part part = layout->parts[TERM_COFACTORS];
-    const double first_slot = (double)max_u64(from, long_slots_through(part.lo));
-    const double summed = fmax((double)min_u64(to, long_slots_through(part.hi)) - first_slot, 0);
+    const double first_slot = (double)max_u64(from, long_wheel_bits_through(part.lo));
+    const double summed =
+        fmax((double)min_u64(to, long_wheel_bits_through(part.hi)) - first_slot, 0);
     // The levels between these two have easy leaves with a composite m.
     const double m = (first_slot + summed / 2 + 1) * WHEEL / 8;
     const double last = sqrt(m);

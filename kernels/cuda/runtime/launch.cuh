@@ -98,13 +98,6 @@ DEVICE_INLINE Value warp_running_sum(Value value) {
     return value;
 }
 
-// 1 / m to within a few units in the last place, and much cheaper than a division.
-DEVICE_INLINE double quick_reciprocal(const uint32_t m) {
-    const double guess = __fdividef(1, (float)m);
-    const double error = fma(-guess, (double)m, 1.0);
-    return fma(guess, fma(error, error, error), guess);
-}
-
 DEVICE_INLINE unsigned long long *as_atomic(uint64_t *value) {
     return reinterpret_cast<unsigned long long *>(value);
 }

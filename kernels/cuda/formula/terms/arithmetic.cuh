@@ -24,12 +24,7 @@ DEVICE_INLINE uint32_t slots_through(const uint32_t n) {
 }
 
 DEVICE_INLINE uint64_t slots_through(const uint64_t n) {
-    return long_slots_through(n);
-}
-
-// For a value in [0, 2^52).
-DEVICE_INLINE uint64_t nearest_integer(const double value) {
-    return (uint64_t)__double_as_longlong(value + RECIPROCAL_ROUNDER) & ((UINT64_C(1) << 52) - 1);
+    return long_wheel_bits_through(n);
 }
 
 // 1 if `nearest` is one more than u / m, and 0 if it is that. m leaves a Number's top bit clear.
@@ -56,6 +51,38 @@ DEVICE_INLINE uint32_t quotient_past(const uint64_t u, const Number m, const uin
                              __float_as_uint(ROUNDER);
     return nearest - overshoot<Number>((Number)rest, m, nearest);
 }
+
+// For divisors from `least` on: the power of two that goes into it three to six times.
+DEVICE_INLINE uint32_t window_shift(const uint64_t least) {
+    return highest_bit(least / 3);
+}
+
+// Divides by q, in one 32-bit multiplication, those u whose quotient lies in a window from `lo`.
+//
+// Over 2^shift, u - lo * q fits 32 bits. It and 1 / q are both rounded up, so their product is too
+// high, by under 2 / r + r * t / 2^32, where r is least / 2^shift and t is (u - lo * q) / least.
+// While t < 2^32 / 9 that is under 1, and the remainder tells if the quotient is one less.
+template <typename Number>
+struct window_divisor {
+    Number q;
+    uint32_t inverse, start;
+
+    __device__ void set(const Number divisor, const uint64_t lo, const uint32_t shift) {
+        constexpr uint32_t SLACK = 1 << 12; // more than floats can be wrong by
+        const uint64_t unit = UINT64_C(1) << shift;
+        const uint32_t below =
+            (uint32_t)__fdividef(to_float(unit) * 0x1p32F, to_float(divisor)) - SLACK;
+        q = divisor;
+        inverse = below + quotient_past(unit << 32, divisor, below) + 1;
+        start = (uint32_t)((uint128_t)lo * divisor >> shift) - 1;
+    }
+
+    // u / q - lo, where `scaled` is the low word of u >> shift.
+    __device__ uint32_t quotient(const Number u, const uint32_t scaled, const uint64_t lo) const {
+        const uint32_t estimate = __umulhi(scaled - start, inverse);
+        return estimate - overshoot<Number>(u, q, (Number)lo + estimate);
+    }
+};
 
 DEVICE_INLINE uint32_t remainder_by(const uint64_t n, const level_prime &prime) {
     const uint32_t rest = (uint32_t)n - (uint32_t)multiply_high(n, prime.reciprocal) * prime.p;

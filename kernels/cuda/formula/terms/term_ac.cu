@@ -9,7 +9,10 @@
 // finds which tiles the rows reach at all.
 //
 // The rank table cannot reach every argument, so a batch holds only leaves of one window, and
-// only so wide a stretch of it as stays in the L2 cache.
+// only so wide a stretch of it as stays in the L2 cache. That also keeps window_divisor exact.
+// Every q passes x^(1/4), so a quotient is below the square of its tile's least q. A stretch is
+// therefore full only where that q passes 15,000, and then the tile's last q is under 1.7 times as
+// large, so that t < 4.3e8.
 #include <type_traits>
 
 #include "kernels/cuda/formula/terms/arithmetic.cuh"
@@ -62,9 +65,7 @@ __global__ void plan_groups(const gpu_run run, const easy_batch batch) {
         if (batch.window.lo != 0 || batch.window.hi <= run.plan.sqrt) {
             level = easy_level_within(&run.plan, ranks, level, batch.window.lo, batch.window.hi);
         }
-        run.easy_levels[index - batch.first] = {
-            wide_to_double(level.u), (uint64_t)level.u, level.from, level.to,
-            level.twice_from,        level.twice_to};
+        run.easy_levels[index - batch.first] = level;
         leaves = Weight::of(p) * (weigh_run<Weight>(run, level.from, level.to) +
                                   weigh_run<Weight>(run, level.twice_from, level.twice_to));
     }
@@ -96,12 +97,12 @@ DEVICE_INLINE uint32_t group_of_tile(const gpu_run &run, const easy_batch &batch
 }
 
 // How many of a level's two runs hold the prime with that index.
-DEVICE_INLINE uint32_t times_at(const easy_runs &level, const uint32_t index) {
+DEVICE_INLINE uint32_t times_at(const easy_level &level, const uint32_t index) {
     return (uint32_t)(index - level.from < level.to - level.from) +
            (uint32_t)(index - level.twice_from < level.twice_to - level.twice_from);
 }
 
-DEVICE_INLINE uint32_t times_in_tile(const easy_runs &level, const uint32_t first) {
+DEVICE_INLINE uint32_t times_in_tile(const easy_level &level, const uint32_t first) {
     const auto cuts = [=](const uint32_t edge) { return edge - first - 1 < EASY_TILE_PRIMES - 1; };
     const bool varies =
         cuts(level.from) || cuts(level.to) || cuts(level.twice_from) || cuts(level.twice_to);
@@ -110,8 +111,8 @@ DEVICE_INLINE uint32_t times_in_tile(const easy_runs &level, const uint32_t firs
 
 template <typename Number>
 struct alignas(16) tile_level {
-    double u_rounded;
     Number u;
+    uint32_t scaled;
     uint32_t times; // that each q counts
 };
 
@@ -128,39 +129,38 @@ __global__ void __launch_bounds__(TILE_THREADS)
     const uint64_t tile = first_tile + blockIdx.x;
     const uint32_t group_index = group_of_tile(run, batch, tile);
     const easy_group group = run.easy_groups[group_index];
-    const easy_runs *levels = run.easy_levels + group.first;
+    const easy_level *levels = run.easy_levels + group.first;
     const uint32_t first =
         group.from + (uint32_t)(tile - run.tiles_before[group_index]) * EASY_TILE_PRIMES;
+    const rank_window &window = batch.window;
+    const uint32_t scale = window_shift(table_prime<Number>(run, first));
     if (threadIdx.x < group.levels) {
-        const easy_runs level = levels[threadIdx.x];
-        tile_levels[threadIdx.x] = {level.u_rounded, (Number)level.u, times_in_tile(level, first)};
+        const easy_level level = levels[threadIdx.x];
+        tile_levels[threadIdx.x] = {(Number)level.u, (uint32_t)(level.u >> scale),
+                                    times_in_tile(level, first)};
     }
     const uint32_t mine = first + warp_index() * WARP * LANE_PRIMES + lane_index();
-    Number primes[LANE_PRIMES];
-    double inverses[LANE_PRIMES];
+    window_divisor<Number> primes[LANE_PRIMES];
 #pragma unroll
     for (uint32_t k = 0; k < LANE_PRIMES; k++) {
-        primes[k] = table_prime<Number>(run, min(mine + k * WARP, group.to - 1));
-        inverses[k] = 1.0 / (double)primes[k];
+        primes[k].set(table_prime<Number>(run, min(mine + k * WARP, group.to - 1)), window.lo,
+                      scale);
     }
     __syncthreads();
 
     // Eight counts below 2^28 fit 32 bits.
     using level_total = std::conditional_t<Weight::IS_SUM, uint128_t, uint32_t>;
-    const rank_window &window = batch.window;
     typename Weight::total sum = 0;
     for (uint32_t i = 0; i < group.levels; i++) {
         const tile_level<Number> level = tile_levels[i];
         const auto leaf = [&](const uint32_t k) -> level_total {
-            const Number nearest = (Number)nearest_integer(level.u_rounded * inverses[k]);
-            const uint32_t n =
-                (uint32_t)nearest - (uint32_t)window.lo - overshoot(level.u, primes[k], nearest);
+            const uint32_t n = primes[k].quotient(level.u, level.scaled, window.lo);
             const uint32_t index = n / WORD32_NUMBERS;
             const rank_entry entry = window.entries[index];
             const uint32_t shift = unwanted_flags[n % WORD32_NUMBERS];
             if constexpr (Weight::IS_SUM) {
                 const uint32_t flags = entry.flags & low_mask(WARP - shift);
-                return (uint128_t)primes[k] *
+                return (uint128_t)primes[k].q *
                        (window.sums[index] + entry_sum(window.lo / WORD32_NUMBERS + index, flags));
             } else {
                 return entry.count + popcount32(__funnelshift_lc(0, entry.flags, shift));
@@ -168,7 +168,7 @@ __global__ void __launch_bounds__(TILE_THREADS)
         };
         level_total level_sum = 0;
         if (level.times == TIMES_VARY) {
-            const easy_runs runs = levels[i];
+            const easy_level runs = levels[i];
 #pragma unroll
             for (uint32_t k = 0; k < LANE_PRIMES; k++) {
                 const uint32_t times = times_at(runs, mine + k * WARP);

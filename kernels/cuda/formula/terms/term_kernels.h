@@ -13,6 +13,9 @@ enum {
     SURVIVOR_PERIOD_B = 17 * 19,
     EASY_GROUP_LEVELS = 128, // a tile of easy leaves is so many levels
     EASY_TILE_PRIMES = 1024, // by so many primes
+    // Their ranks take 16 MB, and up to 1e12 their primes add up to under 2^64. Many more would
+    // break window_divisor.
+    EASY_BATCH_PAGES = 2048,
     HARD_SEGMENT_WORDS = 2048,
     HARD_STRIPS = 64,
     COFACTOR_ALIGNMENT = 8,      // D reads so many codes at once
@@ -41,13 +44,6 @@ struct __attribute__((aligned(16))) level_prime {
     uint64_t reciprocal; // 2^64 / p, rounded down
     uint32_t p;
     uint32_t step_fraction; // -1 / 120 mod p, as a fraction of p
-};
-
-// An easy_level, with u as the kernel divides it: rounded, and mod 2^64.
-struct __attribute__((aligned(16))) easy_runs {
-    double u_rounded;
-    uint64_t u;
-    uint32_t from, to, twice_from, twice_to;
 };
 
 struct easy_group {
@@ -82,7 +78,7 @@ struct gpu_run {
     // A code for each number that is coprime to 30: see cofactor_code.
     uint16_t *cofactors;
 
-    struct easy_runs *easy_levels; // of one batch
+    struct easy_level *easy_levels; // of one batch
     struct easy_group *easy_groups;
     uint64_t *tiles_before; // each group, and the end
 
@@ -106,11 +102,6 @@ MATH_INLINE uint16_t cofactor_code(const uint32_t factor_index, const bool odd_f
 // it has no small one.
 MATH_INLINE uint32_t last_code_of(const uint32_t index) {
     return cofactor_code(index < NO_SMALL_FACTOR ? index : NO_SMALL_FACTOR - 1, true);
-}
-
-// wheel_bits_through, for long numbers.
-MATH_INLINE uint64_t long_slots_through(const uint64_t n) {
-    return n / WHEEL * 8 + wheel_bits_through((uint32_t)(n % WHEEL));
 }
 
 // Clears the sums, and fills in the primes to root4(x).
@@ -153,7 +144,7 @@ void term_b(struct gpu *gpu, const struct gpu_run *run, const struct b_window *w
 // levels and A's are cut into groups, and each group into tiles.
 struct easy_batch {
     uint128_t base;            // what the window's counts lack, or its sums
-    struct rank_window window; // under 2^32 wide, with counts below 2^28
+    struct rank_window window; // of at most EASY_BATCH_PAGES, with counts below 2^28
     uint32_t first, last_of_c, last;
     bool has_long_primes; // some q may pass 2^31
 };
