@@ -130,6 +130,38 @@ Test(ranges, of_many_windows_match_an_independent_count_and_add_up_when_split) {
     backend->ops->close(backend);
 }
 
+static void check_long_count(struct backend *backend, const uint64_t lo, const uint64_t width) {
+    const uint64_t first = next_prime(lo), last = next_prime(lo + width);
+    const uint64_t expected = primesieve_count_primes(first, last);
+    for (uint64_t inset = 0; inset <= 1; inset++) {
+        struct scan_result result = {0};
+        run_scan(backend, (struct scan_spec){.lo = first + inset, last - inset, SCAN_COUNT},
+                 &result);
+        cr_assert_eq(result.count, expected - 2 * inset, "from %" PRIu64, first + inset);
+    }
+}
+
+// The GPU counts such a range in progressions. The greatest height needs all its wheel primes.
+Test(ranges, of_hundreds_of_tiles_are_counted_to_their_very_ends) {
+    static const struct {
+        uint64_t tile_bytes, width, height;
+    } CASES[] = {{1024, 3750000, UINT64_C(1) << 30},
+                 {4224, 60000000, UINT64_C(1) << 37},
+                 {65536, 2000000000, UINT64_C(1) << 41},
+                 {0, 5000000000, 24000000000000}};
+    uint64_t seed = 3;
+    for (size_t i = 0; i < by_size(1, 2, COUNT_OF(CASES)); i++) {
+        struct backend *backend =
+            fixture_open((struct backend_config){.tile_bytes = CASES[i].tile_bytes});
+        check_long_count(backend, 6, CASES[i].width);
+        check_long_count(backend, CASES[i].height, CASES[i].width);
+        for (uint64_t left = by_size(1, 2, 4); left > 0; left--) {
+            check_long_count(backend, 6 + seeded_next(&seed) % CASES[i].height, CASES[i].width);
+        }
+        backend->ops->close(backend);
+    }
+}
+
 Test(ranges, are_the_same_with_the_simple_kernel) {
     struct backend *backend = fixture_open((struct backend_config){.simple_kernel = true});
     const uint64_t width = by_size(100000, 2000000, 2000000);

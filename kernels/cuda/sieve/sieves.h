@@ -105,8 +105,8 @@ struct tile_sieve {
     double wheel_reach, last_wheel_reach; // about the primes at those two ends
     uint32_t launch_tiles; // the most for which the kernel's short arithmetic is exact
     uint32_t far_tiles;    // the most that one pass over the far primes serves
-    struct gpu_memory patterns[PATTERNS];
-    struct gpu_memory starts; // where each prime stands at the start of a launch
+    struct gpu_memory patterns[PATTERNS + 1]; // the last is the first without 7 and 11
+    struct gpu_memory starts;                 // where each prime stands at the start of a launch
     struct gpu_memory list_lengths;
 };
 

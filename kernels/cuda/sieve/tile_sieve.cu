@@ -15,8 +15,9 @@
 //
 // A class is the numbers with one remainder mod 120, and has a bank to itself: see planar.cuh.
 // Blocks share nothing. place_primes does each prime's divisions once a launch, and from those
-// every block of sieve_tiles finds its own first multiples by multiplying.
-#include "kernels/cuda/sieve/sieves.h"
+// every block of sieve_tiles finds its own first multiples by multiplying. A long count with no far
+// primes has a row of blocks for each of its progressions: see progressions.cuh.
+#include "kernels/cuda/sieve/tile_launch.cuh"
 #include "kernels/cuda/sieve/tile_marking.cuh"
 
 namespace {
@@ -27,29 +28,14 @@ constexpr uint32_t WARP_PRIME_HITS = 96;
 constexpr double WHEEL_PRIME_STEPS = 40;
 constexpr double LAST_WHEEL_PRIME_STEPS = 90;
 
-constexpr uint32_t pattern_starts[PATTERNS + 1] = {WHEEL_PRIMES, 7, 10, PATTERN_PRIMES_END};
-constexpr uint32_t pattern_rows[PATTERNS] = {7 * 11 * 13 * 17, 19 * 23 * 29, 31 * 37 * 41};
+DEVICE_INLINE class_prime *class_primes_of(const tile_launch &args) {
+    return reinterpret_cast<class_prime *>(args.starts + blockIdx.y * start_count(args));
+}
 
-struct tile_launch {
-    uint128_t first_row; // of the ordinary bitmap, even for a thin one
-    uint32_t thinning;
-    uint32_t rows, tile_rows;
-    const uint4 *patterns[PATTERNS];
-    uint32_t pattern_rows[PATTERNS], pattern_phases[PATTERNS];
-
-    prime_list list;
-    uint32_t primes_end; // of those that sieve in the tile
-    class_prime *class_primes;
-    uint32_t warp_count, class_count;
-    wheel_pair *wheel_pairs;
-    uint32_t wheel_from, pair_count;
-
-    uint32_t *bitmap;
-    bool has_marks; // in the bitmap, from far and huge primes
-    hit_lists lists;
-    uint64_t *count;
-    uint64_t first_bit, end_bit; // to count, from the start of the launch
-};
+DEVICE_INLINE wheel_pair *wheel_pairs_of(const tile_launch &args) {
+    return reinterpret_cast<wheel_pair *>(class_primes_of(args) + args.warp_count +
+                                          args.class_count);
+}
 
 __global__ void fill_pattern(uint32_t *pattern, const uint32_t words, const uint32_t *primes,
                              const uint32_t count) {
@@ -66,39 +52,21 @@ __global__ void fill_pattern(uint32_t *pattern, const uint32_t words, const uint
     }
 }
 
-DEVICE_INLINE uint32_t remainder_of(const uint128_t n, const uint32_t p) {
-    const uint64_t high = (uint64_t)(n >> 64);
-    const uint64_t low = (uint64_t)n;
-    return (uint32_t)((high == 0 ? low : (high % p << 32 | low >> 32) % p << 32 | (uint32_t)low) %
-                      p);
-}
-
-// The launch's first number, over 15. A thin bitmap behaves mod p as an ordinary one would that
-// began at that number over 2^thinning.
-__host__ __device__ uint128_t start_in_15s(const tile_launch &args) {
-    return args.first_row * (ROW_NUMBERS / 15) + (args.thinning != 0);
-}
-
-// Where the launch starts mod p, in units of 15 * 2^doublings.
-DEVICE_INLINE uint32_t start_mod(const tile_launch &args, const uint32_t doublings,
-                                 const uint32_t p) {
-    return halve_mod(remainder_of(start_in_15s(args), p), doublings + args.thinning, p);
-}
-
 // Lists are padded with their last prime, which only repeats its marks.
 __global__ void place_primes(const tile_launch args) {
     const uint32_t classed = args.warp_count + args.class_count;
+    const uint32_t lag = args.progressions[blockIdx.y].lag;
     for (uint32_t i = grid_thread(); i < classed; i += grid_threads()) {
         const uint32_t p = prime_at(&args.list, min(PATTERN_PRIMES_END + i, args.wheel_from - 1));
-        args.class_primes[i] = {p, fraction_of(p - start_mod(args, 3, p), p),
-                                fraction_of(minus_inverse_of_step(p), p),
-                                fraction_of(p - args.tile_rows * WARP % p, p)};
+        class_primes_of(args)[i] = {p, fraction_of(p - start_mod(args, lag, 3, p), p),
+                                    fraction_of(minus_inverse_of_step(p), p),
+                                    fraction_of(p - args.tile_rows * WARP % p, p)};
     }
     // Neighbouring lanes get neighbouring primes, so that their loops end together.
     for (uint32_t i = grid_thread(); i < 2 * args.pair_count; i += grid_threads()) {
         const uint32_t p = prime_at(&args.list, min(args.wheel_from + i, args.primes_end - 1));
-        args.wheel_pairs[i / (2 * WARP) * WARP + i % WARP].primes[i / WARP % 2] = {
-            p, start_mod(args, 1, p) * WHEEL};
+        wheel_pairs_of(args)[i / (2 * WARP) * WARP + i % WARP].primes[i / WARP % 2] = {
+            p, start_mod(args, lag, 1, p) * WHEEL};
     }
 }
 
@@ -112,7 +80,8 @@ DEVICE_INLINE void start_tile(const tile_launch &args, const uint32_t tile_row,
     const uint4 *patterns[PATTERNS];
 #pragma unroll
     for (uint32_t i = 0; i < PATTERNS; i++) {
-        const uint32_t phase = (args.pattern_phases[i] + tile_row) % args.pattern_rows[i];
+        const uint32_t phase =
+            (args.progressions[blockIdx.y].pattern_phases[i] + tile_row) % args.pattern_rows[i];
         patterns[i] = args.patterns[i] + phase * ROW_QUADS;
     }
     const uint4 *far_marks = reinterpret_cast<const uint4 *>(args.bitmap);
@@ -156,8 +125,10 @@ DEVICE_INLINE uint32_t planar_mask_before(const uint64_t bit, const uint32_t row
 DEVICE_INLINE void count_tile(const tile_launch &args, const uint32_t tile_row,
                               const uint32_t rows) {
     constexpr uint64_t ROW_BITS = ROW_BYTES * 8;
+    const uint64_t first_bit = args.progressions[blockIdx.y].first_bit;
+    const uint64_t end_bit = args.progressions[blockIdx.y].end_bit;
     uint32_t primes = 0;
-    if (args.first_bit <= tile_row * ROW_BITS && (tile_row + rows) * ROW_BITS <= args.end_bit) {
+    if (first_bit <= tile_row * ROW_BITS && (tile_row + rows) * ROW_BITS <= end_bit) {
         for (uint32_t i = threadIdx.x; i < rows * (ROW_BYTES / sizeof(uint4)); i += blockDim.x) {
             const uint4 marks = dynamic_shared[i];
             primes += 128 - popcount32(marks.x) - popcount32(marks.y) - popcount32(marks.z) -
@@ -167,8 +138,8 @@ DEVICE_INLINE void count_tile(const tile_launch &args, const uint32_t tile_row,
         const uint32_t *tile = reinterpret_cast<const uint32_t *>(dynamic_shared);
         for (uint32_t i = threadIdx.x; i < rows * WARP; i += blockDim.x) {
             const uint32_t row = tile_row + i / WARP;
-            primes += popcount32(~tile[i] & planar_mask_before(args.end_bit, row) &
-                                 ~planar_mask_before(args.first_bit, row));
+            primes += popcount32(~tile[i] & planar_mask_before(end_bit, row) &
+                                 ~planar_mask_before(first_bit, row));
         }
     }
     add_to_total(args.count, primes);
@@ -201,10 +172,10 @@ __global__ void __launch_bounds__(1024) sieve_tiles(const tile_launch args) {
             mark_listed_hits(args.lists, tile);
         }
         if (wheel_first == (turn == 0)) {
-            mark_wheel_primes(args.wheel_pairs, args.pair_count, tile);
+            mark_wheel_primes(wheel_pairs_of(args), args.pair_count, tile);
         } else {
-            mark_warp_primes(args.class_primes, args.warp_count, tile);
-            mark_class_primes(args.class_primes + args.warp_count, args.class_count, tile);
+            mark_warp_primes(class_primes_of(args), args.warp_count, tile);
+            mark_class_primes(class_primes_of(args) + args.warp_count, args.class_count, tile);
         }
     }
     __syncthreads();
@@ -219,32 +190,6 @@ __global__ void __launch_bounds__(1024) sieve_tiles(const tile_launch args) {
     } else {
         store_tile(args, tile_row, rows);
     }
-}
-
-uint32_t round_up(const uint32_t n, const uint32_t unit) {
-    return (uint32_t)divide_up(n, unit) * unit;
-}
-
-// How many bits of the ordinary bitmap lie from the start of a row through the number n.
-uint64_t bits_through(const uint64_t row, const uint64_t n) {
-    if (n / ROW_NUMBERS < row) {
-        return 0;
-    }
-    return (n / WHEEL - row * ROW_BYTES) * 8 + wheel_bits_through((uint32_t)(n % WHEEL));
-}
-
-tile_launch plan_primes(const tile_sieve *sieve, const prime_list *primes, const uint32_t count) {
-    tile_launch args = {};
-    args.list = *primes;
-    args.primes_end = (uint32_t)max_u64(count, PATTERN_PRIMES_END);
-    const uint32_t warp_end = (uint32_t)min_u64(args.primes_end, sieve->warp_end);
-    args.wheel_from = (uint32_t)min_u64(args.primes_end, sieve->class_end);
-    args.warp_count = warp_end - PATTERN_PRIMES_END;
-    args.class_count = round_up(args.wheel_from - warp_end, WARP);
-    args.pair_count = round_up(args.primes_end - args.wheel_from, 2 * WARP) / 2;
-    args.class_primes = static_cast<class_prime *>(sieve->starts.start);
-    args.wheel_pairs = reinterpret_cast<wheel_pair *>(args.class_primes + sieve->class_end + WARP);
-    return args;
 }
 
 } // namespace
@@ -273,14 +218,15 @@ void tile_sieve_open(tile_sieve *sieve, gpu *card, const uint32_t *host_primes,
                                  (sieve->class_end + WARP) * sizeof(class_prime) +
                                      sieve->last_wheel_end * sizeof(wheel_prime) + ROW_BYTES * 4,
                                  "allocating the sieving primes");
-    for (uint32_t i = 0; i < PATTERNS; i++) {
+    for (uint32_t i = 0; i <= PATTERNS; i++) {
+        const auto shape = PATTERN_SHAPES[i];
         // A tile longer than the period, so that a block never has to wrap.
-        const uint32_t words = (pattern_rows[i] + sieve->rows) * WARP;
+        const uint32_t words = (shape.rows + sieve->rows) * WARP;
         sieve->patterns[i] =
             gpu_allocate(card, MEMORY_LASTING, words * sizeof(uint32_t), "allocating a pattern");
         launch(card, fill_pattern, striding(card, words),
-               static_cast<uint32_t *>(sieve->patterns[i].start), words,
-               primes->small + pattern_starts[i], pattern_starts[i + 1] - pattern_starts[i]);
+               static_cast<uint32_t *>(sieve->patterns[i].start), words, primes->small + shape.from,
+               shape.to - shape.from);
     }
 }
 
@@ -306,30 +252,33 @@ double tile_sieve_hit_bytes(const tile_sieve *sieve, const double depth) {
 void tile_sieve_run(const tile_sieve *sieve, gpu *card, const prime_list *primes,
                     const sieve_order *order) {
     const gpu_window &whole = order->window;
-    const bool has_far_primes = order->primes > sieve->last_wheel_end;
-    tile_launch args =
-        plan_primes(sieve, primes, has_far_primes ? sieve->wheel_end : order->primes);
+    const bool is_far = has_far_primes(sieve, order);
+    tile_launch args = plan_primes(sieve, primes, is_far ? sieve->wheel_end : order->primes);
     args.tile_rows = sieve->rows;
     args.thinning = order->thinning;
     args.count = order->count == nullptr ? nullptr : &order->count->count;
-    args.has_marks = has_far_primes || order->huge_marks != nullptr;
+    args.has_marks = is_far || order->huge_marks != nullptr;
     if (args.has_marks) {
         begin_window(card, order, 0);
     }
 
     const uint32_t all_rows = whole.pages * PAGE_ROWS;
-    const uint32_t wave = card->multiprocessors;
-    const uint32_t launch_rows =
-        (has_far_primes ? sieve->far_tiles : sieve->launch_tiles / wave * wave) * sieve->rows;
-    for (uint32_t row = 0; row < all_rows; row += launch_rows) {
+    for (uint32_t row = 0; row < all_rows;) {
         const uint64_t offset_row = whole.first_page * PAGE_ROWS + row;
         args.first_row = order->base / ROW_NUMBERS + (offset_row << args.thinning);
-        args.rows = (uint32_t)min_u64(launch_rows, all_rows - row);
+        const uint32_t rows = shape_launch(sieve, card, order, all_rows - row, &args);
+        const auto within = [&](const uint128_t n) {
+            const uint128_t start = (uint128_t)offset_row * ROW_NUMBERS;
+            const uint64_t span = (uint64_t)rows * ROW_NUMBERS;
+            return n < start ? 0 : n - start < span ? (uint64_t)(n - start) : span;
+        };
+        start_progressions(sieve, within(order->lo), within((uint128_t)order->hi + 1), &args);
+
         const uint32_t tiles = (uint32_t)divide_up(args.rows, sieve->rows);
         if (args.has_marks || args.count == nullptr) {
             args.bitmap = reinterpret_cast<uint32_t *>(whole.words) + (size_t)row * WARP;
         }
-        if (has_far_primes) {
+        if (is_far) {
             args.lists = {static_cast<uint32_t *>(order->room),
                           static_cast<uint32_t *>(sieve->list_lengths.start),
                           (uint32_t)(order->room_bytes / sizeof(uint4) / tiles)};
@@ -338,18 +287,12 @@ void tile_sieve_run(const tile_sieve *sieve, gpu *card, const prime_list *primes
                                    args.lists,       args.bitmap};
             far_primes_bin(card, primes, &far);
         }
-        if (args.count != nullptr) {
-            args.first_bit = order->lo == 0 ? 0 : bits_through(offset_row, order->lo - 1);
-            args.end_bit = bits_through(offset_row, order->hi);
-        }
-        for (uint32_t i = 0; i < PATTERNS; i++) {
-            args.patterns[i] = static_cast<const uint4 *>(sieve->patterns[i].start);
-            args.pattern_rows[i] = pattern_rows[i];
-            args.pattern_phases[i] = halve_mod((uint32_t)(start_in_15s(args) % pattern_rows[i]),
-                                               8 + args.thinning, pattern_rows[i]);
-        }
-        launch(card, place_primes, striding(card, args.primes_end), args);
-        launch(card, sieve_tiles, {tiles, card->block_threads, (sieve->rows + 1) * ROW_BYTES},
+        launch_shape placing = striding(card, args.primes_end);
+        placing.blocks.y = progression_count(args.difference);
+        launch(card, place_primes, placing, args);
+        launch(card, sieve_tiles,
+               {{tiles, placing.blocks.y}, card->block_threads, (sieve->rows + 1) * ROW_BYTES},
                args);
+        row += rows;
     }
 }
