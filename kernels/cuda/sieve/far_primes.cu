@@ -55,7 +55,7 @@ struct alignas(16) coprime_tables {
     high_bits high;
 };
 
-__device__ const coprime_tables COPRIME;
+__device__ const coprime_tables COPRIME = {};
 
 // A long j's place in a period is kept as a 32-bit fraction of it, since such sums wrap by
 // themselves. It starts half a place up, so that the roundings never carry it into another.
