@@ -14,6 +14,11 @@
 // integrated card keeps none, since that would be host memory outside the budget.
 #define POOL_KEEPS_BYTES (UINT64_C(64) << 20)
 
+// A build may set this, to test and time a smaller card's tiles on a larger card.
+#ifndef MAX_SHARED_BYTES
+#define MAX_SHARED_BYTES UINT32_MAX
+#endif
+
 static _Thread_local char last_error[BACKEND_TEXT_SIZE];
 
 const char *gpu_last_error(void) {
@@ -138,7 +143,7 @@ static bool read_properties(struct gpu *gpu, const struct backend_config *config
     }
     gpu->multiprocessors = (uint32_t)card.multiProcessorCount;
     gpu->block_threads = (uint32_t)card.maxThreadsPerBlock;
-    gpu->shared_bytes = (uint32_t)card.sharedMemPerBlockOptin;
+    gpu->shared_bytes = (uint32_t)min_u64(card.sharedMemPerBlockOptin, MAX_SHARED_BYTES);
     if (config->tile_bytes != 0) {
         const uint64_t min_tile_bytes = 1024;
         gpu->shared_bytes =
