@@ -106,7 +106,7 @@ def short_job_among_long(session: Session) -> Iterator[Result]:
     service = session.service()
     on_gpu = service.status()["backend"] == "cuda"
     # More cores need more work, or the long jobs end while they are being counted.
-    quick = 5 * 10**7 * max(session.threads, 2)
+    quick = 10**11 if on_gpu else 5 * 10**7 * max(session.threads, 2)
     width = session.size(15 * 10**11 if on_gpu else 3 * 10**8 * session.threads, quick)
     path = f"/count/0/{session.near(width)}?method=sieve"
     idle, answer = session.ask(service, path)
