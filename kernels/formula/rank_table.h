@@ -23,12 +23,6 @@ MATH_INLINE uint32_t rank_within(const struct rank_entry entry, const uint32_t m
     return entry.count + popcount32(entry.flags & mask);
 }
 
-// For n in [5, 2^32): no leaf has a smaller argument. It also ranks any other set of numbers
-// coprime to 30 that is stored this way.
-MATH_INLINE uint32_t rank_pi_from_five(const struct rank_entry *table, const uint32_t n) {
-    return rank_within(table[n / WORD32_NUMBERS], rank_mask(n % WORD32_NUMBERS));
-}
-
 MATH_INLINE uint32_t rank_pi(const struct rank_entry *table, const uint64_t n) {
     return n >= 5
                ? rank_within(table[n / WORD32_NUMBERS], rank_mask((uint32_t)(n % WORD32_NUMBERS)))

@@ -17,7 +17,3 @@ MATH_INLINE uint64_t cube_root(const uint64_t n) {
     root -= root * root * root > n;
     return root + (root < largest && (root + 1) * (root + 1) * (root + 1) <= n);
 }
-
-MATH_INLINE uint64_t fourth_root(const uint64_t n) {
-    return square_root(square_root(n));
-}

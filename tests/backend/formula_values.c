@@ -100,7 +100,7 @@ Test(formula_values, beside_squares_cubes_and_fourth_powers_of_primes) {
         const uint64_t degree = 2 + round % 3;
         const uint64_t p = next_prime(degree == 2   ? square_root(near)
                                       : degree == 3 ? cube_root(near)
-                                                    : fourth_root(near));
+                                                    : square_root(square_root(near)));
         const uint64_t power = p * p * (degree > 2 ? p : 1) * (degree > 3 ? p : 1);
         // The power is composite, and its neighbours are even.
         const uint64_t expected = primecount_pi(power);

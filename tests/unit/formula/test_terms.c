@@ -107,8 +107,9 @@ Test(terms, the_shared_pieces_add_up_to_the_definitions) {
     for (uint32_t round = 0; round < 400; round++) {
         // Every other x is a product of small primes, which puts leaves exactly on the bounds.
         uint64_t x = seeded_magnitude(&seed, FORMULA_MIN_X, round < 20 ? 1000000000 : 50000000);
+        const uint64_t root4 = square_root(square_root(x));
         const uint64_t p =
-            known->primes[seeded_between(&seed, FORMULA_K - 1, known->pi[fourth_root(x)] - 1)];
+            known->primes[seeded_between(&seed, FORMULA_K - 1, known->pi[root4] - 1)];
         x = round % 2 == 0 ? x : x - x % (p * p * p) - round / 2 % 2;
         const uint64_t y = seeded_magnitude(&seed, cube_root(x) / 2, 2 * square_root(x));
         const enum formula_weight weight = round / 4 % 2;

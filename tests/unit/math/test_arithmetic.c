@@ -50,7 +50,7 @@ static uint128_t raise_to(const uint64_t base, const uint32_t power) {
 }
 
 static void check_roots(const uint64_t n) {
-    const uint64_t roots[] = {square_root(n), cube_root(n), fourth_root(n)};
+    const uint64_t roots[] = {square_root(n), cube_root(n)};
     for (uint32_t i = 0; i < COUNT_OF(roots); i++) {
         require(raise_to(roots[i], i + 2) <= n && raise_to(roots[i] + 1, i + 2) > n,
                 "root %" PRIu32 " of %" PRIu64, i + 2, n);
