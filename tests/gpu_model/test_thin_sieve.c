@@ -60,6 +60,30 @@ Test(thin_sieve, leaves_the_bits_that_a_whole_one_does) {
     close_source();
 }
 
+// So long a count would go in progressions, if its bitmap were an ordinary one.
+Test(thin_sieve, counts_the_bits_that_it_would_store) {
+    enum { PAGES = 16, BYTES = PAGES * PAGE_BYTES, ROOM_BYTES = 1 << 20 };
+    open_source((struct backend_config){.tile_bytes = 1024}, 0);
+    struct window_totals totals = {0};
+    struct sieve_order order = {.window = {100, PAGES, guarded_allocate(BYTES)},
+                                .primes = 700,
+                                .hi = UINT64_MAX,
+                                .room = guarded_allocate(ROOM_BYTES),
+                                .room_bytes = ROOM_BYTES,
+                                .thinning = 1};
+    tile_sieve_run(&source.tiles, &gpu, &source.list, &order);
+    uint64_t stored = 0;
+    for (size_t i = 0; i < BYTES / sizeof(uint64_t); i++) {
+        stored += popcount64(order.window.words[i]);
+    }
+    order.count = &totals;
+    tile_sieve_run(&source.tiles, &gpu, &source.list, &order);
+    cr_assert_eq(totals.count, stored);
+    guarded_free(order.room);
+    guarded_free(order.window.words);
+    close_source();
+}
+
 // Any number coprime to 30 can stand in for a prime. Together they hit the window some 20 times.
 Test(thin_sieve, takes_the_marks_of_huge_primes) {
     enum { PRIME_PAGES = 4 };

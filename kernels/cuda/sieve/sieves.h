@@ -54,7 +54,8 @@ struct sieve_order {
     // words are then scratch space, and are only needed if some of the primes are far ones.
     struct window_totals *count;
     uint64_t lo, hi;
-    // Scratch space for the far primes' hits. Those that do not fit are marked slowly.
+    // Scratch space for the far primes' hits, or for where the primes start in a count's
+    // progressions. With too little, either is done in a slower way.
     void *room;
     size_t room_bytes;
     uint32_t thinning; // for the tuned sieve, which then strikes out the sieving primes too
@@ -105,7 +106,7 @@ struct tile_sieve {
     double wheel_reach, last_wheel_reach; // about the primes at those two ends
     uint32_t launch_tiles; // the most for which the kernel's short arithmetic is exact
     uint32_t far_tiles;    // the most that one pass over the far primes serves
-    struct gpu_memory patterns[PATTERNS + 1]; // the last is the first without 7 and 11
+    struct gpu_memory patterns[PATTERNS + 1]; // and one for progressions
     struct gpu_memory starts;                 // where each prime stands at the start of a launch
     struct gpu_memory list_lengths;
 };

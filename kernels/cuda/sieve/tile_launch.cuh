@@ -4,6 +4,9 @@
 #include "kernels/cuda/sieve/planar.cuh"
 #include "kernels/cuda/sieve/progressions.cuh"
 
+// Progressions take this pattern in place of the first, since they hold no multiple of 7 or 11.
+constexpr uint32_t PROGRESSION_PATTERN = PATTERNS;
+
 // The indexes of each pattern's primes, and its period.
 constexpr struct {
     uint32_t from, to, rows;
@@ -94,11 +97,12 @@ static inline uint32_t shape_launch(const tile_sieve *sieve, const gpu *card,
     const uint32_t wave = card->multiprocessors;
     uint32_t tiles =
         has_far_primes(sieve, order) ? sieve->far_tiles : sieve->launch_tiles / wave * wave;
-    if (args->count != nullptr && !args->has_marks &&
+    if (args->count != nullptr && !args->has_marks && args->thinning == 0 &&
         progressions_save_a_wave(sieve, card, rows_left) &&
         sizeof(uint4) * PROGRESSIONS * start_count(*args) <= order->room_bytes) {
-        // Only an ordinary tile restores the sieving primes. The nth prime is below 32n.
+        // A progression would strike out the sieving primes themselves, and the nth is below 32n.
         if (args->first_row * ROW_NUMBERS > 32 * (uint128_t)args->primes_end) {
+            // One less than the difference, for the row that progression_rows adds.
             const uint32_t rows = min(rows_left, (DIFFERENCE - 1) * tiles * sieve->rows);
             args->difference = DIFFERENCE;
             args->rows = progression_rows(rows);
@@ -106,7 +110,7 @@ static inline uint32_t shape_launch(const tile_sieve *sieve, const gpu *card,
             choose_lags(args->first_row * ROW_NUMBERS, args->progressions);
             return rows;
         }
-        tiles = wave;
+        tiles = wave; // only to get past those primes
     }
     args->difference = 1;
     args->rows = min(rows_left, tiles * sieve->rows);
@@ -119,7 +123,7 @@ static inline uint32_t shape_launch(const tile_sieve *sieve, const gpu *card,
 static inline void start_progressions(const tile_sieve *sieve, const uint64_t from,
                                       const uint64_t to, tile_launch *args) {
     for (uint32_t i = 0; i < PATTERNS; i++) {
-        const uint32_t which = i == 0 && args->difference != 1 ? (uint32_t)PATTERNS : i;
+        const uint32_t which = i == 0 && args->difference != 1 ? PROGRESSION_PATTERN : i;
         args->patterns[i] = static_cast<const uint4 *>(sieve->patterns[which].start);
         args->pattern_rows[i] = PATTERN_SHAPES[which].rows;
     }

@@ -16,7 +16,7 @@
 // A class is the numbers with one remainder mod 120, and has a bank to itself: see planar.cuh.
 // Blocks share nothing. place_primes does each prime's divisions once a launch, and from those
 // every block of sieve_tiles finds its own first multiples by multiplying. A long count with no far
-// primes has a row of blocks for each of its progressions: see progressions.cuh.
+// primes is split into progressions, one for each blockIdx.y: see progressions.cuh.
 #include "kernels/cuda/sieve/tile_launch.cuh"
 #include "kernels/cuda/sieve/tile_marking.cuh"
 

@@ -58,10 +58,11 @@ DEVICE_INLINE uint32_t window_shift(const uint64_t least) {
 }
 
 // Divides by q, in one 32-bit multiplication, those u whose quotient lies in a window from `lo`.
+// The shift is window_shift(least), for some least <= q.
 //
-// Over 2^shift, u - lo * q fits 32 bits. It and 1 / q are both rounded up, so their product is too
-// high, by under 2 / r + r * t / 2^32, where r is least / 2^shift and t is (u - lo * q) / least.
-// While t < 2^32 / 9 that is under 1, and the remainder tells if the quotient is one less.
+// Divided by 2^shift, u - lo * q fits 32 bits. It and 1 / q are both rounded up, so their product
+// is too high, by under 2 / r + r * t / 2^32, where r is least / 2^shift and t is
+// (u - lo * q) / least. While t < 4.7e8 that is under 1, and the remainder settles the quotient.
 template <typename Number>
 struct window_divisor {
     Number q;
@@ -74,7 +75,7 @@ struct window_divisor {
             (uint32_t)__fdividef(to_float(unit) * 0x1p32F, to_float(divisor)) - SLACK;
         q = divisor;
         inverse = below + quotient_past(unit << 32, divisor, below) + 1;
-        start = (uint32_t)((uint128_t)lo * divisor >> shift) - 1;
+        start = (uint32_t)((uint128_t)lo * divisor >> shift) - 1; // so the rest rounds up
     }
 
     // u / q - lo, where `scaled` is the low word of u >> shift.

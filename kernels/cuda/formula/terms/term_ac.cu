@@ -9,10 +9,7 @@
 // finds which tiles the rows reach at all.
 //
 // The rank table cannot reach every argument, so a batch holds only leaves of one window, and
-// only so wide a stretch of it as stays in the L2 cache. That also keeps window_divisor exact.
-// Every q passes x^(1/4), so a quotient is below the square of its tile's least q. A stretch is
-// therefore full only where that q passes 15,000, and then the tile's last q is under 1.7 times as
-// large, so that t < 4.3e8.
+// only so wide a stretch of it as stays in the L2 cache.
 #include <type_traits>
 
 #include "kernels/cuda/formula/terms/arithmetic.cuh"
@@ -23,6 +20,11 @@ namespace {
 constexpr uint32_t LANE_PRIMES = 4; // each thread keeps so many q, with their reciprocals
 constexpr uint32_t TILE_THREADS = EASY_TILE_PRIMES / LANE_PRIMES;
 constexpr uint32_t TIMES_VARY = 3;
+
+// window_divisor needs a quotient's place in the stretch, times the tile's last q over its first,
+// to be below 4.7e8. The place is below 2.6e8, and below the first q squared, as every q passes
+// x^(1/4). The worst tile runs from 15,889 to 26,161, and comes to 4.2e8.
+static_assert(EASY_BATCH_PAGES <= 2048 && EASY_TILE_PRIMES <= 1024);
 
 DEVICE_INLINE uint128_t *sum_of_group(const gpu_run &run, const easy_batch &batch,
                                       const uint32_t group) {

@@ -13,8 +13,7 @@ enum {
     SURVIVOR_PERIOD_B = 17 * 19,
     EASY_GROUP_LEVELS = 128, // a tile of easy leaves is so many levels
     EASY_TILE_PRIMES = 1024, // by so many primes
-    // Their ranks take 16 MB, and up to 1e12 their primes add up to under 2^64. Many more would
-    // break window_divisor.
+    // Their ranks take 16 MB, and up to 1e12 their primes add up to under 2^64.
     EASY_BATCH_PAGES = 2048,
     HARD_SEGMENT_WORDS = 2048,
     HARD_STRIPS = 64,
