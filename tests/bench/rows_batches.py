@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from bench.programs import BenchError, expect_equal, find, timed
 from bench.results import Result
 from bench.rows_numbers import SAMPLE, factor, lines_of
-from bench.session import Row, Session
+from bench.session import Row, Session, short
 from support.daemon import clean_environment
 
 COUNTED_ROWS = 12  # that primecount repeats
@@ -71,7 +71,7 @@ def close_counts(session: Session) -> Iterator[Result]:
     numbers = [x + session.rng.randrange(1000 * count) for _ in range(count)]
     sent, received = session.scratch / "batch", session.scratch / "reply"
     sent.write_bytes(lines_of(numbers))
-    result = Result("batch-pi-close", f"{count:,} close /pi near {x:.0e}, far above the limit")
+    result = Result("batch-pi-close", f"{count:,} close /pi near {short(x)}, far above the limit")
     result.ours = session.service().curl("/pi?format=text", sent, received)[0]
     if session.peers:
         answers = dict(zip(numbers, map(int, received.read_bytes().split()), strict=True))
