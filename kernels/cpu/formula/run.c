@@ -206,8 +206,8 @@ static void count_readers(const struct cpu_run *run, uint32_t *readers) {
             const struct hard_level all = hard_level_at(&run->plan, run->primes[i]);
             const struct hard_level level = hard_level_within(&all, part.lo, part.hi);
             if (level.above < level.through) {
-                readers[slots_through(level.above) / COFACTOR_BLOCK]++;
-                readers[divide_up(slots_through(level.through), COFACTOR_BLOCK)]--;
+                readers[long_wheel_bits_through(level.above) / COFACTOR_BLOCK]++;
+                readers[divide_up(long_wheel_bits_through(level.through), COFACTOR_BLOCK)]--;
             }
         }
     }

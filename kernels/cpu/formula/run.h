@@ -158,16 +158,12 @@ enum {
     COFACTOR_GROUP = 64,      // codes that one mask covers: a word of the bitmap
 };
 
-static inline uint64_t slots_through(const uint64_t n) {
-    return n / WHEEL * 8 + wheel_bits_through((uint32_t)(n % WHEEL));
-}
-
 static inline uint64_t slot_number(const uint64_t slot) {
     return slot / 8 * WHEEL + wheel_number(slot % 8);
 }
 
 static inline uint64_t cofactor_blocks(const struct formula_plan *plan) {
-    return divide_up(slots_through(plan->z), COFACTOR_BLOCK);
+    return divide_up(long_wheel_bits_through(plan->z), COFACTOR_BLOCK);
 }
 
 static inline bool reads_cofactors(const struct cpu_run *run) {
@@ -178,8 +174,8 @@ static inline bool reads_cofactors(const struct cpu_run *run) {
 static inline uint64_t cofactor_blocks_of(const struct cpu_run *run, uint64_t *first) {
     const struct formula_part part = run->records[TERM_COFACTORS]->part;
     const uint64_t end =
-        min_u64(slots_through(part.hi) / COFACTOR_BLOCK, cofactor_blocks(&run->plan));
-    *first = min_u64(slots_through(part.lo) / COFACTOR_BLOCK, end);
+        min_u64(long_wheel_bits_through(part.hi) / COFACTOR_BLOCK, cofactor_blocks(&run->plan));
+    *first = min_u64(long_wheel_bits_through(part.lo) / COFACTOR_BLOCK, end);
     return end - *first;
 }
 

@@ -17,7 +17,8 @@ struct leaf_span {
 static struct leaf_span leaf_span_of(const struct cpu_run *run, const uint32_t p,
                                      const struct hard_level *level) {
     if (p <= run->plan.sqrt_z) {
-        return (struct leaf_span){true, slots_through(level->above), slots_through(level->through)};
+        return (struct leaf_span){true, long_wheel_bits_through(level->above),
+                                  long_wheel_bits_through(level->through)};
     }
     return (struct leaf_span){false, rank_pi(run->ranks, level->above),
                               rank_pi(run->ranks, level->through)};
