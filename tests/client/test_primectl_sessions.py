@@ -22,11 +22,10 @@ def own_daemon():
         yield daemon
 
 
-def start(url, *arguments, stderr=subprocess.PIPE):
+def start(url, *arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE):
     # Tests started in the background would hand down an ignored SIGINT.
-    return running(
-        "env", "--default-signal=INT", program("primectl"), "--url", url, *arguments, stderr=stderr
-    )
+    command = ("env", "--default-signal=INT", program("primectl"), "--url", url, *arguments)
+    return running(*command, stdout=stdout, stderr=stderr)
 
 
 def read_until(descriptor, pattern):
@@ -61,7 +60,9 @@ def test_a_terminal_gets_a_bar_and_ctrl_c_cancels_the_job(own_daemon):
 def test_a_gap_search_shows_how_far_it_has_got(own_daemon, form):
     screen, terminal = pty.openpty()
     hi, least = ("1e11", "220") if own_daemon.status()["backend"] == "cpu" else ("2e14", "600")
-    with start(own_daemon.url, "gaps", hi, "--min", least, "--format", form, stderr=terminal):
+    search = ("gaps", hi, "--min", least, "--format", form)
+    # An unread pipe can fill before the bar is due.
+    with start(own_daemon.url, *search, stdout=subprocess.DEVNULL, stderr=terminal):
         read_until(screen, rb"\d+%  \d+:\d\d left")
     os.close(screen)
     os.close(terminal)

@@ -43,14 +43,17 @@ def primectl(
 
 @contextmanager
 def running(
-    *command: str | Path, stderr: int | None = None, pass_fds: tuple[int, ...] = ()
+    *command: str | Path,
+    stdout: int = subprocess.PIPE,
+    stderr: int | None = None,
+    pass_fds: tuple[int, ...] = (),
 ) -> Iterator[subprocess.Popen[bytes]]:
     """A process with pipes for input and output, which is killed at the end if it still runs."""
     with subprocess.Popen(
         command,
         env=clean_environment(),
         stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
+        stdout=stdout,
         stderr=stderr,
         pass_fds=pass_fds,
     ) as process:
